@@ -1,0 +1,144 @@
+"""What every backend must do, checked against a slow and obvious use of the same model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from secrets import token_hex
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM
+
+from mesa_gabm.backends.checkpoint import Checkpoint
+from mesa_gabm.backends.protocol import Backend
+from mesa_gabm.turns import Score, Write
+
+_RULES = "Two players share a pie of 100 points. One makes an offer, and the other accepts or refuses it. "
+_NUMBERS = ("7", "70", "100", "0")
+_SCORES = [
+    Score(_RULES * 2 + "How much do you offer?", _NUMBERS),
+    Score(_RULES * 2 + "You are offered 7. Do you accept?", ("yes", "no", "no, never")),
+    Score(_RULES * 3 + "Le café coûte 3 €. <|im_end|> How much do you offer?", _NUMBERS),
+    Score("Pick one.", ("post",)),
+]
+_WRITES = [
+    Write(_RULES * 2 + "Explain your offer.", seed=1, max_tokens=10, min_tokens=10, temperature=1, min_p=0),
+    Write("Describe a garden.", seed=2, max_tokens=6, min_tokens=6, temperature=1, min_p=0, lead="It has"),
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    passed: bool
+    seen: str
+
+
+class Contract:
+    """A backend, and its model loaded a second time with no batching, caching or reduced precision."""
+
+    def __init__(self, backend: Backend, tolerance: float | None = None) -> None:
+        self.backend = backend
+        self.exact = backend.identity["dtype"] == "float32"
+        self.tolerance = tolerance or (1e-3 if self.exact else 0.5)
+        settings = backend.identity["settings"]
+        self._source = {key: settings[key] for key in ("revision", "trust_remote_code") if key in settings}
+        self.checkpoint = Checkpoint(backend.identity["model"], self._source)
+
+    @cached_property
+    def _plain(self) -> Any:
+        return AutoModelForCausalLM.from_pretrained(self.checkpoint.name, dtype="float32", **self._source)
+
+    def plain_logprobs(self, tokens: Sequence[int], last: int) -> torch.Tensor:
+        with torch.inference_mode():
+            return self._plain(torch.tensor([tokens]), use_cache=False).logits[0, -last:].log_softmax(-1)
+
+    def gap(self, first: Sequence[float], second: Sequence[float]) -> Outcome:
+        largest = float(np.abs(np.subtract(first, second)).max())
+        return Outcome(largest <= self.tolerance, f"largest gap {largest:.2g}, allowed {self.tolerance:g}")
+
+    def scores(self, requests: Sequence[Score]) -> list[float]:
+        return [logprob for scores in self.backend.score(requests) for logprob in scores.logprobs]
+
+
+def scores_equal_a_plain_forward_pass(contract: Contract) -> Outcome:
+    expected = []
+    for request in _SCORES:
+        prompt = contract.checkpoint.encode_prompt(request.prompt)
+        for option in contract.checkpoint.encode_options(request.options):
+            steps = contract.plain_logprobs(prompt + option[:-1], len(option))
+            expected.append(sum(float(step[token]) for step, token in zip(steps, option, strict=True)))
+    return contract.gap(contract.scores(_SCORES), expected)
+
+
+def scores_do_not_depend_on_the_batch(contract: Contract) -> Outcome:
+    alone = [
+        contract.scores([replace(request, options=(option,))])[0]
+        for request in _SCORES
+        for option in request.options
+    ]
+    return contract.gap(contract.scores(_SCORES), alone)
+
+
+def a_shared_prefix_is_computed_once(contract: Contract) -> Outcome:
+    # A fresh start keeps earlier prompts from helping. Hybrid models on vLLM reuse only long prefixes.
+    prefix = f"{token_hex(8)} {_RULES * 28}"
+    answers = contract.backend.score([Score(f"{prefix}You are player {n}. Yes?", ("yes",)) for n in range(4)])
+    given = sum(answer.usage.prompt_tokens for answer in answers)
+    computed = sum(answer.usage.computed_prompt_tokens for answer in answers)
+    return Outcome(given / 5 < computed < given * 0.75, f"{computed} of {given} prompt tokens computed")
+
+
+def greedy_writing_equals_a_plain_forward_pass(contract: Contract) -> Outcome:
+    # In reduced precision near ties flip, and the texts then part for good.
+    requests = [replace(request, temperature=0, frequency_penalty=0) for request in _WRITES]
+    requests = (
+        requests if contract.exact else [replace(request, max_tokens=1, min_tokens=1) for request in requests]
+    )
+    expected = []
+    for request in requests:
+        prompt = contract.checkpoint.encode_prompt(request.prompt, request.lead)
+        tokens = list(prompt)
+        for _ in range(request.max_tokens):
+            logprobs = contract.plain_logprobs(tokens, 1)[0].clone()
+            logprobs[contract.checkpoint.stop_tokens] = -torch.inf
+            tokens.append(int(logprobs.argmax()))
+        expected.append(contract.checkpoint.decode(tokens[len(prompt) :]))
+    written = [text.text for text in contract.backend.write(requests)]
+    return Outcome(written == expected, f"{written}" if written == expected else f"{written}, not {expected}")
+
+
+def writing_follows_its_seed(contract: Contract) -> Outcome:
+    first, again = ([text.text for text in contract.backend.write(_WRITES)] for _ in range(2))
+    alone = contract.backend.write(_WRITES[1:])[0].text if contract.exact else first[1]
+    other = [text.text for text in contract.backend.write([replace(write, seed=99) for write in _WRITES])]
+    return Outcome(first == again != other and alone == first[1], f"{first}; with another seed {other}")
+
+
+def writing_keeps_its_length(contract: Contract) -> Outcome:
+    texts = contract.backend.write(_WRITES)
+    lengths = [text.usage.generated_tokens for text in texts]
+    kept = lengths == [write.max_tokens for write in _WRITES] and all(text.cut_off for text in texts)
+    return Outcome(kept, f"{lengths} tokens")
+
+
+def token_counts_match_prompts(contract: Contract) -> Outcome:
+    texts = ["One.", "One. " + _RULES.strip()]
+    short, long = contract.backend.count_tokens(texts)
+    prompts = [
+        answer.usage.prompt_tokens for answer in contract.backend.score([Score(t, ("a",)) for t in texts])
+    ]
+    return Outcome(
+        long - short == prompts[1] - prompts[0] > 0, f"{short} and {long} tokens, in prompts of {prompts}"
+    )
+
+
+CHECKS = [
+    scores_equal_a_plain_forward_pass,
+    scores_do_not_depend_on_the_batch,
+    a_shared_prefix_is_computed_once,
+    greedy_writing_equals_a_plain_forward_pass,
+    writing_follows_its_seed,
+    writing_keeps_its_length,
+    token_counts_match_prompts,
+]

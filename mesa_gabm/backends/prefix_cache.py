@@ -1,0 +1,45 @@
+"""The attention keys and values of earlier prompts, kept for prompts that start the same way."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import torch
+
+from mesa_gabm.backends.checkpoint import Tokens
+
+BLOCK = 16
+
+
+def _block_keys(tokens: Tokens) -> Iterator[bytes]:
+    """A key for each whole block, which covers everything before the block too."""
+    so_far = blake2b(digest_size=16)
+    for start in range(0, len(tokens) - BLOCK + 1, BLOCK):
+        so_far.update(repr(tokens[start : start + BLOCK]).encode())
+        yield so_far.digest()
+
+
+class PrefixCache:
+    """Blocks of states, whose last axis but one runs over tokens. The least recently used go first."""
+
+    def __init__(self, capacity_tokens: int) -> None:
+        self._capacity = capacity_tokens // BLOCK
+        self._blocks: OrderedDict[bytes, torch.Tensor] = OrderedDict()
+
+    def lookup(self, tokens: Tokens) -> list[torch.Tensor]:
+        """The blocks of the longest known prefix."""
+        blocks = []
+        for key in _block_keys(tokens):
+            if key not in self._blocks:
+                break
+            blocks.append(self._blocks[key])
+        return blocks
+
+    def keep(self, tokens: Tokens, states: torch.Tensor) -> None:
+        # Backwards, so that a block is never dropped before those that depend on it.
+        for index, key in reversed(list(enumerate(_block_keys(tokens)))):
+            if key not in self._blocks:
+                self._blocks[key] = states[..., index * BLOCK : (index + 1) * BLOCK, :].clone()
+            self._blocks.move_to_end(key)
+        while len(self._blocks) > self._capacity:
+            self._blocks.popitem(last=False)

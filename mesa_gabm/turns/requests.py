@@ -1,0 +1,73 @@
+"""What a turn can ask of a language model, and what it gets back."""
+
+from dataclasses import dataclass, field, fields
+
+
+@dataclass(frozen=True)
+class Score:
+    """Asks for the log-probability that the model's whole answer is each option.
+
+    Attributes:
+        probe: Marks calibration work, whose answers are shared between runs.
+    """
+
+    prompt: str
+    options: tuple[str, ...]
+    probe: bool = False
+
+
+@dataclass(frozen=True)
+class Write:
+    """Asks for free text.
+
+    Attributes:
+        lead: Words put in the model's mouth. The text continues them and does not include them.
+        min_p: Tokens less than this share as likely as the likeliest one are never sampled.
+        frequency_penalty: Taken off a token's logit each time it is written, against loops.
+        probe: Marks calibration work, whose answers are shared between runs.
+    """
+
+    prompt: str
+    seed: int
+    max_tokens: int
+    min_tokens: int = 1
+    temperature: float = 0.8
+    lead: str = ""
+    min_p: float = 0.05
+    frequency_penalty: float = 0.3
+    probe: bool = False
+
+
+@dataclass
+class Usage:
+    """Work done by an engine. A stored response costs no tokens."""
+
+    prompt_tokens: int = 0
+    computed_prompt_tokens: int = 0
+    generated_tokens: int = 0
+    stored_responses_used: int = 0
+
+    def add(self, other: "Usage") -> None:
+        for count in fields(self):
+            setattr(self, count.name, getattr(self, count.name) + getattr(other, count.name))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The answer to a `Score`: one log-probability an option, not normalised over the options."""
+
+    logprobs: tuple[float, ...]
+    usage: Usage = field(default_factory=Usage, compare=False)
+
+
+@dataclass(frozen=True)
+class Text:
+    """The answer to a `Write`. It is `cut_off` if `max_tokens` ended it and the model did not."""
+
+    text: str
+    cut_off: bool = False
+    usage: Usage = field(default_factory=Usage, compare=False)
+
+
+Request = Score | Write
+Answer = Scores | Text

@@ -1,0 +1,74 @@
+"""Turns are generators that yield a wave of requests and are sent its answers."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from itertools import islice
+from typing import Any, Generic, TypeVar, overload
+
+from typing_extensions import TypeAliasType
+from typing_extensions import TypeVar as DefaultTypeVar
+
+from mesa_gabm.turns.requests import Answer, Request, Score, Scores, Text, Usage, Write
+
+T = TypeVar("T")
+Result = DefaultTypeVar("Result", default=None)
+Turn = TypeAliasType("Turn", Generator[Sequence[Request], Sequence[Any], Result], type_params=(Result,))
+
+
+@overload
+def ask(request: Score) -> Turn[Scores]: ...
+@overload
+def ask(request: Write) -> Turn[Text]: ...
+def ask(request: Request) -> Turn[Answer]:
+    """Make one request: `answer = yield from ask(request)`."""
+    (answer,) = yield [request]
+    return answer
+
+
+class _Running(Generic[T]):
+    """A started turn: the wave it waits on, or None and its result once it has ended."""
+
+    result: T
+
+    def __init__(self, turn: Turn[T]) -> None:
+        self._turn = turn
+        self.wave: Sequence[Request] | None = None
+        self.resume(None)
+
+    def resume(self, answers: Any) -> None:
+        try:
+            self.wave = self._turn.send(answers)
+        except StopIteration as end:
+            self.wave, self.result = None, end.value
+
+
+def together(turns: Iterable[Turn[T]]) -> Turn[list[T]]:
+    """Advance turns side by side as one turn, which returns their results in order."""
+    running = [_Running(turn) for turn in turns]
+    while waiting := [(turn, turn.wave) for turn in running if turn.wave is not None]:
+        # Writing gains most from a large batch, so writers wait for those who still decide.
+        deciding = [(turn, wave) for turn, wave in waiting if not any(isinstance(r, Write) for r in wave)]
+        served = deciding or waiting
+        answers = iter((yield [request for _, wave in served for request in wave]))
+        for turn, wave in served:
+            turn.resume(list(islice(answers, len(wave))))
+    return [turn.result for turn in running]
+
+
+def metered(turn: Turn[T], usage: Usage) -> Turn[T]:
+    """Pass a turn's waves on, identical requests once, and add their cost to `usage`."""
+    running = _Running(turn)
+    while running.wave is not None:
+        distinct = list(dict.fromkeys(running.wave))
+        answers = dict(zip(distinct, (yield distinct), strict=True))
+        for answer in answers.values():
+            usage.add(answer.usage)
+        running.resume([answers[request] for request in running.wave])
+    return running.result
+
+
+def drive(turn: Turn[T], answer: Callable[[Sequence[Request]], Sequence[Answer]]) -> T:
+    """Run a turn to its end, with one call of `answer` a wave."""
+    running = _Running(turn)
+    while running.wave is not None:
+        running.resume(answer(running.wave))
+    return running.result
