@@ -1,0 +1,80 @@
+"""The Mesa agent that decides and writes."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import mesa
+
+from mesa_gabm.core.model import GenerativeModel
+from mesa_gabm.selection import ActionSelector, Decision, Situation
+from mesa_gabm.turns import KeyedRandom, Text, Turn, Write, ask
+
+
+class GenerativeAgent(mesa.Agent):
+    """An agent whose `turn` is a generator, so that it reads top to bottom and is batched anyway.
+
+    Args:
+        name: A stable identity, unique in the model, by which the agent's random numbers are keyed.
+        selector: The agent's own selector, in a mixed population. Default: the model's.
+    """
+
+    model: GenerativeModel
+
+    def __init__(self, model: GenerativeModel, name: str, selector: ActionSelector | None = None) -> None:
+        super().__init__(model)
+        self.name = name
+        self.selector = selector
+        self._step_of_draws = -1
+        self._draws: Counter[str] = Counter()
+
+    def turn(self) -> Turn[Any]:
+        """What the agent does in one step, with `yield from` before each `decide` and `write`."""
+        raise NotImplementedError(f"{type(self).__name__} must implement turn.")
+
+    def noise(self, purpose: str) -> KeyedRandom:
+        """Fresh random numbers, keyed by seed, agent, step, purpose and the purpose's uses in this step."""
+        step = self.model.step_number
+        if step != self._step_of_draws:
+            self._step_of_draws = step
+            self._draws.clear()
+        self._draws[purpose] += 1
+        return self.model.noise.at(self.name, step, purpose, self._draws[purpose])
+
+    def decide(self, decision: Decision, selector: ActionSelector | None = None) -> Turn[str]:
+        """Sample one of the options from the selector's probabilities, and log the decision."""
+        selector = selector or self.selector or self.model.selector
+        noise = self.noise(decision.name)
+        situation = Situation(noise.at("selector"), self.model.noise, self.model.probes)
+        probabilities = [float(value) for value in (yield from selector.probabilities(decision, situation))]
+        valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0
+        if not (valid and math.isclose(sum(probabilities), 1, abs_tol=1e-6)):
+            raise ValueError(f"{selector!r} gave {probabilities}, no distribution over {decision.options}.")
+        choice = decision.options[
+            noise.at("choice").choose(decision.identities or decision.options, probabilities)
+        ]
+        row = {
+            "step": self.model.step_number,
+            "agent": self.name,
+            "decision": decision.name,
+            "options": list(decision.options),
+            "target": None if decision.rates is None else list(decision.rates),
+            "probabilities": probabilities,
+            "choice": choice,
+        }
+        self.model.datacollector.add_table_row("decisions", row)
+        return choice
+
+    def write(self, prompt: str, **sampling: Any) -> Turn[str]:
+        """Free text, which is empty under the null model. `sampling` takes any field of `Write`."""
+        return (yield from self.draft(prompt, **sampling)).text.strip()
+
+    def draft(self, prompt: str, **sampling: Any) -> Turn[Text]:
+        """As `write`, but gives the backend's whole answer, which says whether it was cut off."""
+        if not self.model.language:
+            return Text("")
+        settings = self.model.settings
+        defaults: dict[str, Any] = {"max_tokens": settings.max_tokens, "temperature": settings.temperature}
+        text = yield from ask(Write(prompt, self.noise("write").seed(), **defaults | sampling))
+        self.model.counts["texts_cut_off"] += text.cut_off
+        return text

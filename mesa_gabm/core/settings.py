@@ -1,0 +1,61 @@
+"""A model's parameters as plain values, checked before anything loads."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from mesa_gabm.errors import InputError
+from mesa_gabm.selection import ActionSelector, Bayesian, CountedPrior, SolvedOffsets, make_selector
+
+_SELECTOR_SETTINGS = {"beta", "estimator", "reasoning", "probe_tolerance", "max_probes"}
+
+
+class Settings(BaseModel):
+    """The parameters that all generative models share. A model with more extends this class."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    beta: float = Field(1.0, ge=0)
+    estimator: Literal["solved", "counted"] | None = None
+    reasoning: bool = False
+    probe_tolerance: float = Field(SolvedOffsets.tolerance, gt=0)
+    max_probes: int = Field(SolvedOffsets.max_probes, ge=1)
+    temperature: float = Field(0.8, ge=0, le=2)
+    token_budget: int = Field(2048, ge=512)
+    max_tokens: int = Field(256, ge=8)
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any]) -> Self:
+        """Settings from numbers or their strings, or an `InputError` that names the parameter."""
+        if unknown := sorted(values.keys() - cls.model_fields.keys()):
+            raise InputError(f"Unknown parameter {unknown[0]!r}. Choose from: {', '.join(cls.model_fields)}.")
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = fault["msg"].removeprefix("Value error, ")
+            raise InputError(f"{fault['loc'][0]} cannot be {fault['input']!r}: {reason}.") from None
+
+    @property
+    def default_estimator(self) -> str:
+        return "solved"
+
+    def selector(self, selector: str | ActionSelector) -> ActionSelector:
+        """The selector that these settings and a name describe, or the one given."""
+        solved = (self.estimator or self.default_estimator) == "solved"
+        estimator = SolvedOffsets(self.probe_tolerance, self.max_probes) if solved else CountedPrior()
+        if not isinstance(selector, ActionSelector):
+            return make_selector(selector, self.beta, estimator, self.reasoning)
+        if ignored := sorted(self.model_fields_set & _SELECTOR_SETTINGS):
+            raise InputError(
+                f"Give {ignored[0]} to the selector object itself, or give the selector by name."
+            )
+        if isinstance(selector, Bayesian) and selector.estimator is None:
+            return replace(selector, estimator=estimator)
+        return selector
+
+    def recorded(self) -> dict[str, Any]:
+        """The settings as JSON values, less those that the selector's own description holds."""
+        return self.model_dump(mode="json", exclude=_SELECTOR_SETTINGS)

@@ -1,0 +1,109 @@
+"""A decision as data, and what a selector may draw on to make it."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mesa_gabm.errors import InputError
+from mesa_gabm.turns import KeyedRandom
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One choice that an agent faces.
+
+    Attributes:
+        name: The kind of decision, such as `vote`.
+        prompt: All that the agent sees. It ends by asking for one of the options.
+        options: The possible answers. Offsets attach to these labels, so where the things on offer change,
+            label them by a stable class, such as their rank in a feed.
+        rates: The agent's empirical rate of each option, in order or by label. They sum to 1, and 0
+            makes an option impossible.
+        calibration: Whose decisions of this name share offsets, such as one user's. Default: everyone's.
+        identities: What each option stands for this time, such as a thread's id. An option's random
+            noise follows its identity. Default: the labels.
+    """
+
+    name: str
+    prompt: str
+    options: Sequence[str]
+    rates: Sequence[float] | Mapping[str, float] | None = None
+    calibration: Hashable = None
+    identities: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        labels = self.options
+        if isinstance(labels, str) or not all(isinstance(label, str) and label for label in labels):
+            raise InputError(f"The options of {self.name!r} must be a list of non-empty strings: {labels!r}.")
+        for names in (labels, labels if self.identities is None else self.identities):
+            if not 0 < len(labels) == len(names) == len(set(names)):
+                raise InputError(f"{self.name!r} needs distinct options, with one identity each: {names!r}.")
+        object.__setattr__(self, "options", tuple(labels))
+        if self.rates is not None:
+            object.__setattr__(self, "rates", self._in_order(self.rates))
+
+    def _in_order(self, rates: Sequence[float] | Mapping[str, float]) -> tuple[float, ...]:
+        # Not only Mappings: a pandas Series has labels too, and its order need not be the options'.
+        if hasattr(rates, "keys"):
+            by_label: dict[Any, float] = dict(rates)
+            if by_label.keys() != set(self.options):
+                raise InputError(
+                    f"The rates of {self.name!r} must name exactly its options: {list(by_label)}."
+                )
+            rates = [by_label[label] for label in self.options]
+        values = [float(rate) for rate in rates]
+        total = sum(values)
+        if len(values) != len(self.options) or min(values) < 0 or not math.isclose(total, 1, abs_tol=1e-6):
+            raise InputError(f"{self.name!r} needs one rate an option, from 0 to 1, that sum to 1: {values}.")
+        return tuple(value / total for value in values)
+
+    @property
+    def target(self) -> np.ndarray:
+        """The rates as an array, in the order of the options."""
+        if self.rates is None:
+            raise InputError(
+                f"The decision {self.name!r} has no rates, which only Autonomous can do without."
+            )
+        return np.array(self.rates)
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Typical contexts for one kind of decision, on which a language model's leanings are measured.
+
+    Attributes:
+        context: Gives the decision for a calibration and an index from 0 to `count`. Low indexes are used
+            most, so the order is random. Neither may depend on the seed or on the state of the run.
+            Leave its rates out to calibrate to those of each decision made. Give them where options or
+            rates belong to the context.
+        count: How many different contexts there are.
+        panel: A few calibrations, such as users, for whom one index means the same context. What they
+            have in common is then measured once for everybody.
+    """
+
+    context: Callable[[Any, int], Decision]
+    count: int
+    panel: Sequence[Hashable] = ()
+    memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.count < 1:
+            raise InputError("Calibration needs at least one probe context.")
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the Mesa model lends a selector for one decision.
+
+    Attributes:
+        noise: Random numbers that belong to this decision.
+        run_noise: Random numbers that belong to the run.
+        probes: The probe contexts for a decision's name.
+    """
+
+    noise: KeyedRandom
+    run_noise: KeyedRandom
+    probes: Callable[[str], Probes]

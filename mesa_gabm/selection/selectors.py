@@ -1,0 +1,116 @@
+"""The four ways to turn a decision into probabilities."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mesa_gabm.errors import InputError
+from mesa_gabm.selection.decision import Decision, Situation
+from mesa_gabm.selection.estimators import CountedPrior, Estimator, SolvedOffsets, corrected
+from mesa_gabm.selection.reading import ProbeReader, read_logits
+from mesa_gabm.turns import Turn, together
+
+ESTIMATORS: dict[str, Estimator] = {"solved": SolvedOffsets(), "counted": CountedPrior()}
+
+
+class ActionSelector(ABC):
+    """Turns a decision into probabilities. The agent does the sampling."""
+
+    @abstractmethod
+    def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
+        """One probability an option. A generator, so that it can ask the language model."""
+
+
+@dataclass(frozen=True)
+class Puppeteered(ActionSelector):
+    """The agent's empirical rates, whatever it sees."""
+
+    def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
+        yield from ()
+        return decision.target
+
+
+@dataclass(frozen=True)
+class Autonomous(ActionSelector):
+    """The language model's own probabilities, after it has written a rationale if `reasoning`."""
+
+    reasoning: bool = False
+
+    def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
+        return np.exp((yield from read_logits(decision, situation.noise, self.reasoning)))
+
+
+@dataclass(frozen=True)
+class Informed(Autonomous):
+    """As `Autonomous`, with the rates written into the prompt as percentages."""
+
+    def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
+        pairs = zip(decision.options, decision.target, strict=True)
+        habits = "; ".join(f"{label}: {100 * rate:.3g}%" for label, rate in pairs)
+        prompt = f"{decision.prompt}\n\nHow often you give each answer: {habits}.\nGive the answer alone."
+        return super().probabilities(replace(decision, prompt=prompt), situation)
+
+
+@dataclass(frozen=True)
+class Bayesian(ActionSelector):
+    """softmax(beta * logit + b): context moves the choice, and the offsets b anchor it to the rates.
+
+    Attributes:
+        beta: The weight of context, from 0 (puppeteered) upward.
+        estimator: `solved`, `counted` or an `Estimator`. Default: solved, unless a preset says otherwise.
+        reasoning: Whether the model writes a rationale before each choice and each probe.
+    """
+
+    beta: float = 1.0
+    estimator: str | Estimator | None = None
+    reasoning: bool = False
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.beta) and self.beta >= 0):
+            raise InputError(f"beta must be a number from 0 upward, not {self.beta}.")
+        if not isinstance(self.estimator, Estimator | None) and self.estimator not in ESTIMATORS:
+            raise InputError(f"Unknown estimator {self.estimator!r}. Choose from: {', '.join(ESTIMATORS)}.")
+
+    def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
+        target = decision.target
+        if self.beta == 0 or np.count_nonzero(target) == 1:
+            return target
+        estimator = (
+            self.estimator
+            if isinstance(self.estimator, Estimator)
+            else ESTIMATORS[self.estimator or "solved"]
+        )
+        reader = ProbeReader(situation.probes(decision.name), self.reasoning)
+        offsets, logits = yield from together(
+            [
+                estimator.offsets(decision, self.beta, reader, situation.run_noise),
+                read_logits(decision, situation.noise, self.reasoning),
+            ]
+        )
+        return corrected(logits, self.beta, offsets, target)
+
+
+def describe(part: ActionSelector | Estimator) -> dict[str, Any]:
+    """A selector's name and its public attributes that are plain values, for the record of a run."""
+    settings = {
+        name: describe(value) if isinstance(value, ActionSelector | Estimator) else value
+        for name, value in vars(part).items()
+        if not name.startswith("_") and isinstance(value, ActionSelector | Estimator | str | int | float)
+    }
+    return {"name": type(part).__name__, **settings}
+
+
+def make_selector(name: str, beta: float, estimator: Estimator, reasoning: bool) -> ActionSelector:
+    """The selector of that name, with those settings that apply to it."""
+    selectors = {
+        "puppeteered": Puppeteered(),
+        "autonomous": Autonomous(reasoning),
+        "informed": Informed(reasoning),
+        "bayesian": Bayesian(beta, estimator, reasoning),
+    }
+    if name not in selectors:
+        raise InputError(f"Unknown selector {name!r}. Choose from: {', '.join(selectors)}.")
+    return selectors[name]
