@@ -1,0 +1,21 @@
+BIN = .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/mesa-gabm reddit --hours 2 --set max_probes=6 --set feed_length=10 --set max_tokens=48 \
+		--out runs/demo-$$(date +%Y%m%d-%H%M%S)
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	python3 -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

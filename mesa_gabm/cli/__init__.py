@@ -1,0 +1,27 @@
+"""The `mesa-gabm` command."""
+
+import os
+import sys
+
+import typer
+
+from mesa_gabm.cli.check_engine import check_engine
+from mesa_gabm.cli.reddit import reddit
+from mesa_gabm.errors import InputError
+
+app = typer.Typer(
+    help="Agent-based models whose language-model agents act at human rates.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(reddit)
+app.command()(check_engine)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(prog_name="mesa-gabm")
+    except (InputError, OSError, FloatingPointError) as error:
+        sys.exit(f"Error: {error}")

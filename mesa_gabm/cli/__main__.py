@@ -1,0 +1,3 @@
+from mesa_gabm.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""`mesa-gabm check-engine`."""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from mesa_gabm.backends import DEFAULT_LLM, load_backend
+from mesa_gabm.cli import options
+from mesa_gabm.cli.display import console
+
+
+def check_engine(
+    llm: options.Llm = DEFAULT_LLM,
+    backend: options.Backend = None,
+    engine: options.Engine = None,
+    tolerance: Annotated[
+        float | None, Option(help="The largest gap in log-probability. Default: 0.001 in float32, else 0.5.")
+    ] = None,
+) -> None:
+    """Run the backend contract on your engine and model, against a plain float32 pass on the CPU."""
+    loaded = load_backend(llm, backend, options.engine_settings(engine))
+    from mesa_gabm.backends.contract import CHECKS, Contract
+
+    contract = Contract(loaded, tolerance)
+    console.print(
+        ", ".join(str(loaded.identity[key]) for key in ("model", "backend", "version", "dtype", "device"))
+    )
+    failed = 0
+    for check in CHECKS:
+        outcome = check(contract)
+        failed += not outcome.passed
+        console.print(
+            f"{'ok' if outcome.passed else 'FAILED':6} {check.__name__.replace('_', ' ')}: {outcome.seen}"
+        )
+    raise Exit(1 if failed else 0)

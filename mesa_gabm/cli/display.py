@@ -1,0 +1,48 @@
+"""What the commands print."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from mesa_gabm.turns import Usage
+
+# Without markup, brackets in people's text and in paths stay as they are.
+console = Console(markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def progress_bar(description: str, total: int | None, usage: Usage) -> Iterator[Progress]:
+    """A bar on stderr with one task. Its token counts keep moving during a long step."""
+    tokens = "{task.fields[usage].computed_prompt_tokens:,} tokens read, "
+    tokens += "{task.fields[usage].generated_tokens:,} written"
+    columns = (
+        TextColumn(description),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn(tokens),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        progress.add_task(description, total=total, usage=usage)
+        yield progress
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
+
+
+def excerpt(text: str, characters: int) -> str:
+    """One line of someone's text, without the control characters that a terminal would obey."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return line if len(line) <= characters else line[:characters].rsplit(" ", 1)[0] + " [...]"
+
+
+def show_usage(usage: Usage) -> None:
+    console.print(
+        f"Tokens: {usage.prompt_tokens:,} in prompts, {usage.computed_prompt_tokens:,} computed, "
+        f"{usage.generated_tokens:,} written. Stored responses used: {usage.stored_responses_used:,}."
+    )

@@ -1,0 +1,59 @@
+"""Options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from mesa_gabm.errors import InputError
+
+Data = Annotated[
+    list[Path] | None, Argument(help="Files and folders of Reddit data. Default: the synthetic sample.")
+]
+Out = Annotated[Path, Option(help="The folder for the results. Repeat a command to continue it.")]
+Llm = Annotated[str, Option(help="A hub name or a folder, or none for the null model.")]
+Backend = Annotated[
+    str | None, Option(help="transformers or vllm. Default: vLLM if it is installed and has a GPU.")
+]
+Engine = Annotated[
+    list[str] | None, Option(metavar="KEY=VALUE", help="A setting of the engine, such as dtype.")
+]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any parameter of the model.")]
+Seed = Annotated[int, Option(help="The seed of every random choice.")]
+Subreddit = Annotated[str | None, Option(help="The subreddit to keep, where the data holds several.")]
+Since = Annotated[str | None, Option(help="The start of training, in UTC. Default: the data's start.")]
+Cutoff = Annotated[
+    str | None, Option(help="The end of training, in UTC. Default: hold out the end of the last whole day.")
+]
+
+
+def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:
+    values = {}
+    for assignment in assignments or []:
+        key, equals, value = assignment.partition("=")
+        if not (key and equals):
+            raise InputError(f"{option} takes KEY=VALUE, not {assignment!r}.")
+        values[key.strip().replace("-", "_")] = value
+    return values
+
+
+def engine_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """Values are read as JSON where they are, so that numbers and booleans reach the engine as such."""
+    return {key: _json_or_text(value) for key, value in pairs(assignments, "--engine").items()}
+
+
+def parameters(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The model's parameters, from `--set` and from those options of their own that were given."""
+    values = pairs(assignments, "--set")
+    given = {name: value for name, value in options.items() if value is not None}
+    if twice := sorted(values.keys() & given.keys()):
+        raise InputError(f"{twice[0]} is given both by its own option and by --set.")
+    return values | given
+
+
+def _json_or_text(value: str) -> Any:
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    except ValueError:
+        return value

@@ -1,0 +1,49 @@
+"""Fitting people's text into a prompt, as text and within a token budget."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mesa_gabm.errors import InputError
+
+# Kept free for the line that counts what was left out.
+_NOTE_TOKENS = 16
+
+
+def quoted(text: str, characters: int) -> str:
+    """The text's start as one quoted line, so that it cannot pose as another entry or section."""
+    line = " ".join(text.split())
+    if len(line) > characters:
+        line = (line[: characters + 1].rpartition(" ")[0] or line[:characters]) + "..."
+    return json.dumps(line, ensure_ascii=False)
+
+
+def left_out(count: int, what: str) -> list[str]:
+    return [f"({count} {what} not shown)"] if count else []
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A number of tokens, and the means to count them."""
+
+    tokens: int
+    count_tokens: Callable[[Sequence[str]], list[int]]
+
+    def less(self, *lines: str) -> "Budget":
+        """What remains after these lines."""
+        return self.at_most(self.tokens - sum(self.count_tokens(lines)) - 2 * len(lines))
+
+    def at_most(self, tokens: int) -> "Budget":
+        return Budget(min(self.tokens, tokens), self.count_tokens)
+
+    def fitting(self, lines: Sequence[str], at_least: int = 0) -> int:
+        """How many lines fit, from the first on, beside a note on the rest."""
+        remaining, kept = self.tokens - _NOTE_TOKENS, 0
+        for tokens in self.count_tokens(lines):
+            remaining -= tokens + 1
+            if remaining < 0:
+                break
+            kept += 1
+        if kept < min(at_least, len(lines)):
+            raise InputError("The token_budget is too small to show an agent its options. Raise it.")
+        return kept

@@ -1,0 +1,36 @@
+"""Usernames: who is deleted, who is a bot, and the pseudonyms that replace the rest."""
+
+import re
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+_DELETED = {"", "[deleted]", "[removed]", "deleted"}
+# "Bot" as a word of its own, so that Talbot and robot stay people.
+_BOT = re.compile(r"(?i:^automoderator$|-modteam$|(?:^|[-_\d])bot(?:$|[-_\d]))|[a-z]B(?:ot|OT)(?:$|[-_\d])")
+_PSEUDONYM = re.compile(r"(?:user|bot)_[0-9a-z]{13}")
+_MENTION = re.compile(r"(?i)((?<![a-z0-9])u\\?/|reddit\.com/user/)((?:[a-z0-9]|\\?[_-]){2,})")
+
+
+def is_deleted(name: str | None) -> bool:
+    return name is None or name.strip().lower() in _DELETED
+
+
+def is_bot(name: str) -> bool:
+    """Whether a name, or the pseudonym made from it, marks a bot."""
+    return _BOT.search(name) is not None
+
+
+@lru_cache(maxsize=2**16)
+def pseudonym(name: str) -> str:
+    """A stand-in that depends on the name alone, in any letter case, and that still marks a bot."""
+    if _PSEUDONYM.fullmatch(name):
+        return name
+    number = int.from_bytes(blake2b(name.lower().encode(), digest_size=8).digest())
+    return f"{'bot' if is_bot(name) else 'user'}_{np.base_repr(number, 36).lower():0>13}"
+
+
+def hide_mentions(text: str) -> str:
+    """The text with each `u/name` replaced by its pseudonym."""
+    return _MENTION.sub(lambda mention: mention[1] + pseudonym(mention[2].replace("\\", "")), text)

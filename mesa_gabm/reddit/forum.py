@@ -1,0 +1,108 @@
+"""The platform: every item, and what could be seen of them at any moment."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+import pandas as pd
+
+_TIME = attrgetter("time")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A post or a comment.
+
+    Attributes:
+        author: None for a deleted account.
+        time: Unix seconds.
+        depth: 0 for a post, and None where the chain of parents is broken.
+    """
+
+    id: str
+    parent_id: str | None
+    thread_id: str
+    author: str | None
+    time: float
+    title: str | None
+    text: str
+    depth: int | None
+    simulated: bool = False
+
+    @property
+    def is_post(self) -> bool:
+        return self.parent_id is None
+
+
+ITEM_COLUMNS = [column.name for column in fields(Item)]
+
+
+def items_of(table: pd.DataFrame) -> list[Item]:
+    columns = table[ITEM_COLUMNS[:-1]].astype(object)
+    return [Item(*row) for row in columns.where(columns.notna(), None).itertuples(index=False, name=None)]
+
+
+def table_of(items: Iterable[Item]) -> pd.DataFrame:
+    types = dict.fromkeys(ITEM_COLUMNS, "str") | {"time": "float", "depth": "Int64", "simulated": "bool"}
+    return pd.DataFrame(map(attrgetter(*ITEM_COLUMNS), items), columns=ITEM_COLUMNS).astype(types)
+
+
+class Forum:
+    """Items by thread and author. Every view takes a time, and shows only what came before it.
+
+    Args:
+        since: Earlier items appear in no feed and no history.
+    """
+
+    def __init__(self, items: Iterable[Item], since: float) -> None:
+        self._since = since
+        self.items: dict[str, Item] = {}
+        self._posts: list[Item] = []
+        self._comments: dict[str, list[Item]] = defaultdict(list)
+        self._by_author: dict[str, list[Item]] = defaultdict(list)
+        for item in items:
+            self.add(item)
+
+    def add(self, item: Item) -> None:
+        self.items[item.id] = item
+        if item.depth:
+            insort(self._comments[item.thread_id], item, key=_TIME)
+        if item.time >= self._since and item.is_post:
+            insort(self._posts, item, key=_TIME)
+        if item.time >= self._since and item.author is not None:
+            insort(self._by_author[item.author], item, key=_TIME)
+
+    def newest_posts(self, at: float, count: int) -> list[Item]:
+        """The last `count` posts, newest first."""
+        return _last(self._posts, at, count)[::-1]
+
+    def comments(self, thread_id: str, at: float) -> list[Item]:
+        """A thread's comments, oldest first, without those whose chain of parents is broken."""
+        return _last(self._comments.get(thread_id, []), at, len(self.items))
+
+    def comment_count(self, thread_id: str, at: float) -> int:
+        return bisect_left(self._comments.get(thread_id, []), at, key=_TIME)
+
+    def history(self, author: str, at: float) -> list[Item]:
+        """An author's items, oldest first."""
+        return _last(self._by_author.get(author, []), at, len(self.items))
+
+    def parent(self, item: Item) -> Item | None:
+        return None if item.parent_id is None else self.items.get(item.parent_id)
+
+    def with_ancestors(self, items: Iterable[Item]) -> list[Item]:
+        """The items and their chains of parents, in order of time."""
+        found: dict[str, Item] = {}
+        for start in items:
+            item: Item | None = start
+            while item is not None and item.id not in found:
+                found[item.id] = item
+                item = self.parent(item)
+        return sorted(found.values(), key=attrgetter("time", "id"))
+
+
+def _last(items: list[Item], at: float, count: int) -> list[Item]:
+    end = bisect_left(items, at, key=_TIME)
+    return items[max(0, end - count) : end]

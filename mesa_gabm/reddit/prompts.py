@@ -1,0 +1,145 @@
+"""What users are shown. Under the null model every prompt is empty, and every option is on offer."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mesa_gabm.core.language import Language
+from mesa_gabm.reddit.budget import Budget, left_out, quoted
+from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.settings import RedditSettings
+
+ACTIONS = ("post", "comment")
+ASK_ACTION = (
+    "Do you start a post of your own, or comment on one of the posts? Answer with one word: post or comment."
+)
+ASK_THREAD = "Which of the posts do you comment on? Answer with its number."
+ASK_TITLE = "Write the title of a new post of your own, on a new topic."
+ASK_BODY = "Write a new post of your own, with a title and a text."
+ASK_TARGET = "What do you reply to? Answer with a comment's number, or 0 for the post."
+ASK_REPLY = "You reply to {target}\n\nWrite your comment."
+# Begun inside a quotation, small models write the text itself instead of talking about it.
+TITLE_LEAD = 'Here is my new post.\n\nTitle: "'
+BODY_LEAD = 'Here is my new post.\n\nTitle: {title}\n\nText: "'
+COMMENT_LEAD = 'Here is my comment:\n\n"'
+
+TITLE_CHARACTERS = 200
+POST_CHARACTERS = 600
+COMMENT_CHARACTERS = 240
+_HISTORY_CHARACTERS = 160
+# Kept free for the question, which may quote a title or a comment.
+_QUESTION_TOKENS = 192
+
+
+@dataclass(frozen=True)
+class Page:
+    """A view of the forum, and the items on it that can be chosen."""
+
+    text: str
+    shown: Sequence[Item]
+
+    def asking(self, question: str) -> str:
+        return f"{self.text}\n\n{question}" if self.text else ""
+
+
+class Prompts:
+    """Pages that go from what all users share to what is one user's, so that engines reuse the prefix."""
+
+    def __init__(
+        self,
+        forum: Forum,
+        subreddit: str | None,
+        settings: RedditSettings,
+        language: Language,
+        counts: Counter[str],
+    ) -> None:
+        self._counts = counts
+        self.forum = forum
+        self._blank = not language
+        community = (
+            "a Reddit community"
+            if subreddit is None
+            else f"the Reddit community {quoted(f'r/{subreddit}', 40)}"
+        )
+        self._intro = f"You are a member of {community}."
+        whole = Budget(settings.token_budget, language.count_tokens)
+        self._history_budget = whole.at_most(min(settings.history_tokens, settings.token_budget // 3))
+        # The same for everybody, however short their history, so that all see the same feed.
+        self._budget = whole.at_most(whole.tokens - self._history_budget.tokens - _QUESTION_TOKENS)
+
+    def feed(self, history: Sequence[Item], posts: Sequence[Item], at: float) -> Page:
+        """The feed, numbered from 1. Over budget, its last posts give way."""
+        if self._blank:
+            return Page("", posts)
+        heading = "The posts on the front page:"
+        lines = [f"{rank}. {self._feed_entry(post, at)}" for rank, post in enumerate(posts, start=1)]
+        kept = self._budget.less(self._intro, heading).fitting(lines, at_least=1)
+        self._counts["feeds_shortened"] += kept < len(posts)
+        feed = "\n".join([heading, *lines[:kept], *left_out(len(lines) - kept, "more posts")])
+        return Page(self._feed_page(feed, self._history(history)), posts[:kept])
+
+    def thread(self, history: Sequence[Item], post: Item, comments: Sequence[Item]) -> Page:
+        """The post as 0 and its comments numbered from 1. Over budget, the oldest comments give way."""
+        if self._blank:
+            return Page("", [post, *comments])
+        heading = f"The thread that you are reading:\n0. {self.describe(post)}"
+        budget = self._budget.less(self._intro, heading)
+        # Numbers depend on how many fit, so each line is measured with numbers as wide as any.
+        widest = dict.fromkeys((comment.parent_id for comment in comments), len(comments))
+        kept = budget.fitting(
+            [self._thread_entry(len(comments), comment, widest) for comment in comments[::-1]]
+        )
+        self._counts["threads_shortened"] += kept < len(comments)
+        shown = [post, *comments[len(comments) - kept :]]
+        numbers = {item.id: number for number, item in enumerate(shown)}
+        lines = [self._thread_entry(number, item, numbers) for number, item in enumerate(shown) if number]
+        thread = "\n".join([heading, *left_out(len(comments) - kept, "older comments"), *lines])
+        return Page(_join(self._intro, self._history(history), thread), shown)
+
+    def describe(self, item: Item) -> str:
+        if item.title is None:
+            return f"the comment {quoted(item.text, COMMENT_CHARACTERS)}"
+        return f"the post {quoted(item.title, TITLE_CHARACTERS)}: {quoted(item.text, POST_CHARACTERS)}"
+
+    def _feed_page(self, feed: str, history: str) -> str:
+        return _join(self._intro, feed, history)
+
+    def _feed_entry(self, post: Item, at: float) -> str:
+        # No comment count: it would change the shared prefix at every comment.
+        return quoted(post.title or "", TITLE_CHARACTERS)
+
+    def _thread_entry(self, number: int, comment: Item, numbers: dict) -> str:
+        parent = numbers.get(comment.parent_id, "?")
+        text = quoted(comment.text, COMMENT_CHARACTERS)
+        return f"{number}. {comment.author or 'deleted'}, to {parent}: {text}"
+
+    def _history(self, items: Sequence[Item]) -> str:
+        heading = "What you wrote here before:"
+        written = [item for item in items if item.title or item.text]
+        # Few entries can fit, so a long history is not tokenised in full.
+        newest = written[::-1][: self._history_budget.tokens // 4]
+        lines = [
+            ("- Post: " if item.is_post else "- Comment: ")
+            + quoted(item.title or item.text, _HISTORY_CHARACTERS)
+            for item in newest
+        ]
+        kept = self._history_budget.less(heading).fitting(lines)
+        self._counts["histories_shortened"] += kept < len(written)
+        if not kept:
+            return ""
+        return "\n".join([heading, *left_out(len(written) - kept, "older entries"), *reversed(lines[:kept])])
+
+
+class PaperPrompts(Prompts):
+    """The paper's layout: the history comes first, and the feed has authors and comment counts."""
+
+    def _feed_page(self, feed: str, history: str) -> str:
+        return _join(self._intro, history, feed)
+
+    def _feed_entry(self, post: Item, at: float) -> str:
+        comments = self.forum.comment_count(post.id, at)
+        return f"{super()._feed_entry(post, at)} by {post.author or 'deleted'}, {comments} comments"
+
+
+def _join(*sections: str) -> str:
+    return "\n\n".join(filter(None, sections))

@@ -1,0 +1,37 @@
+"""The parameters of the Reddit model."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from mesa_gabm.core import Settings
+from mesa_gabm.reddit.data.records import parse_time
+from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
+
+Moment = Annotated[
+    float,
+    BeforeValidator(parse_time),
+    PlainSerializer(lambda time: as_datetime(time).isoformat(), str, "json"),
+]
+
+
+class RedditSettings(Settings):
+    """Each field is a keyword of `RedditModel` and a key of `--set`. docs/reddit.md explains them."""
+
+    preset: Literal["default", "paper"] | None = "default"
+    subreddit: str | None = None
+    since: Moment | None = None
+    cutoff: Moment | None = None
+    hours: float = Field(24, gt=0)
+    keep_usernames: bool = False
+    feed_length: int = Field(25, ge=1)
+    history_tokens: int = Field(192, ge=0)
+
+    @property
+    def ticks(self) -> int:
+        return max(1, math.ceil(round(self.hours * HOUR / TICK, 6)))
+
+    @property
+    def default_estimator(self) -> str:
+        return "counted" if self.preset == "paper" else "solved"

@@ -1,0 +1,83 @@
+"""Splitting a trace at the cutoff. A simulation sees only its `Training`."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import pandas as pd
+
+from mesa_gabm.errors import InputError
+from mesa_gabm.reddit.coverage import Coverage, covered_until
+from mesa_gabm.reddit.data import Trace, with_depths
+from mesa_gabm.reddit.data.names import is_bot
+from mesa_gabm.reddit.times import DAY, HOUR, as_text
+
+_BOT_SIGNATURE = r"(?i)i(?: a|')m a bot\b|action was performed automatically"
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that was known before the cutoff.
+
+    Attributes:
+        items: Everything before the cutoff. Those before `since` serve only to keep trees whole.
+    """
+
+    subreddit: str | None
+    items: pd.DataFrame
+    since: float
+    cutoff: float
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage.of(self.items[self.items["time"] >= self.since], self.since, self.cutoff)
+
+    @cached_property
+    def bots(self) -> frozenset[str]:
+        """Accounts that sign most of their items as bots, whatever their names."""
+        signed = self.items["text"].str.contains(_BOT_SIGNATURE).groupby(self.items["author"]).mean()
+        return frozenset(signed.index[signed > 0.5])
+
+    def by_people(self, items: pd.DataFrame) -> pd.Series:
+        """Which items are by neither a bot nor a deleted account."""
+        authors = items["author"].dropna().unique()
+        return items["author"].isin([name for name in authors if name not in self.bots and not is_bot(name)])
+
+    @cached_property
+    def actions(self) -> pd.DataFrame:
+        """What people did in covered time: the items that rates are learned from."""
+        return self.items[self.by_people(self.items) & self.coverage.holds(self.items["time"].to_numpy())]
+
+
+def choose_cutoff(trace: Trace, hours: float) -> float:
+    """The cutoff that holds out the last `hours` of the whole days that both posts and comments cover."""
+    return math.floor(covered_until(trace.items) / DAY) * DAY - hours * HOUR
+
+
+@lru_cache(maxsize=2)
+def split(trace: Trace, since: float | None, cutoff: float) -> Training:
+    """The part of the trace before the cutoff, or an `InputError` if a simulation cannot learn from it."""
+    times = trace.items["time"]
+    first, last = float(times.iloc[0]), float(times.iloc[-1])
+    extent = f"The data runs from {as_text(first)} to {as_text(last)}."
+    if not first < cutoff <= last + DAY:
+        place = "before the data" if cutoff <= first else "more than a day past the data's end"
+        raise InputError(f"The cutoff, {as_text(cutoff)}, lies {place}. {extent}")
+    since = first if since is None else max(since, first)
+    if since >= cutoff:
+        raise InputError(
+            f"Training would start at {as_text(since)}, which is not before the cutoff, {as_text(cutoff)}."
+        )
+    training = Training(trace.subreddit, with_depths(trace.items[times < cutoff]), since, cutoff)
+    period = f"from {as_text(since)} to the cutoff, {as_text(cutoff)}"
+    posts = training.items["parent_id"][training.items["time"] >= since].isna()
+    if posts.all() or not posts.any():
+        missing = "comments" if posts.any() else "posts"
+        raise InputError(
+            f"The data has no {missing} {period}. Give both the posts and the comments. {extent}"
+        )
+    if training.coverage.duration < DAY or training.actions.empty:
+        raise InputError(
+            f"Training needs a day of posts and comments by known authors, and has less {period}."
+        )
+    return training

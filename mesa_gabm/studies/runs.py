@@ -1,0 +1,131 @@
+"""Run folders: writing one without harming another, and reading one back."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from mesa_gabm.core import GenerativeModel
+from mesa_gabm.errors import InputError
+from mesa_gabm.reddit import thread_graph
+
+FORMAT_VERSION = 1
+_UNFINISHED = ".partial"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. Each table is an attribute too, such as `run.items` and `run.decisions`."""
+
+    info: dict[str, Any]
+    metrics: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in vars(self).get("tables", ()):
+            raise AttributeError(f"This run has no table {name!r}.")
+        return self.tables[name]
+
+    def thread_graph(self) -> nx.DiGraph:
+        return thread_graph(self.items)
+
+
+def load_run(path: str | Path) -> Run:
+    """Read a run folder. No language model is needed."""
+    path = Path(path)
+    info = _read_info(path)
+    if not info["finished"]:
+        raise InputError(f"The run in {path} has not finished. Repeat its command to continue it.")
+    try:
+        tables = {name: pd.read_parquet(path / f"{name}.parquet") for name in info["tables"]}
+        return Run(info, json.loads((path / "metrics.json").read_bytes()), tables)
+    except (OSError, ValueError) as error:
+        raise InputError(f"The run in {path} is damaged: {error}") from error
+
+
+class RunFolder:
+    """Where one run is kept. A folder that holds anything else is refused."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._started = time.monotonic()
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file, and a run needs a folder.")
+        self._earlier = _read_info(self.path) if (self.path / "run.json").exists() else None
+        others = [file for file in self.path.glob("[!.]*") if file.suffix != _UNFINISHED]
+        if others and self._earlier is None:
+            raise InputError(
+                f"{self.path} holds other files, such as {others[0].name}. Choose an empty folder."
+            )
+
+    def attach(self, model: GenerativeModel) -> None:
+        """Claim the folder for a model that has yet to run, and keep its language model's answers there."""
+        description = json.loads(json.dumps(model.description()))
+        if self._earlier is None:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._write_json("run.json", self._info(model, finished=False))
+        elif changes := list(_changes(self._earlier, {"package": version("mesa-gabm"), **description})):
+            raise InputError(
+                f"{self.path} holds a different run ({'; '.join(changes[:3])}). Choose another folder."
+            )
+        model.language.store_in(self.path / "responses.sqlite")
+
+    def save(self, model: GenerativeModel) -> Run:
+        """Write the results of the attached model. `run.json` comes last, and marks the run finished."""
+        tables, metrics = model.tables(), model.metrics()
+        for name, table in tables.items():
+            with self._replacing(f"{name}.parquet") as file:
+                table.to_parquet(file, index=False)
+        self._write_json("metrics.json", metrics)
+        info = self._info(model, finished=True) | {"tables": list(tables)}
+        self._write_json("run.json", info)
+        return Run(info, metrics, tables)
+
+    def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "finished": finished,
+            "package": version("mesa-gabm"),
+            "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
+            **model.description(),
+            "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
+            "counts": dict(model.counts),
+        }
+
+    def _write_json(self, name: str, content: Mapping[str, Any]) -> None:
+        with self._replacing(name) as file:
+            file.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[Path]:
+        """A file that takes its name only once it is whole."""
+        unfinished = self.path / (name + _UNFINISHED)
+        yield unfinished
+        unfinished.replace(self.path / name)
+
+
+def _read_info(path: Path) -> dict[str, Any]:
+    try:
+        info = json.loads((path / "run.json").read_bytes())
+        later = info["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a run folder: its run.json cannot be read ({error}).") from error
+    if later:
+        raise InputError(f"{path} was written by a later release of mesa-gabm. Upgrade to open it.")
+    return info
+
+
+def _changes(earlier: Mapping[str, Any], now: Mapping[str, Any], nested: bool = False) -> Iterator[str]:
+    for name in {**now, **earlier} if nested else now:
+        was, new = earlier.get(name), now.get(name)
+        if isinstance(was, dict) and isinstance(new, dict):
+            yield from _changes(was, new, nested=True)
+        elif was != new:
+            yield f"{name} was {was}, and is now {new}"

@@ -1,0 +1,90 @@
+"""Fakes and small builders."""
+
+import gzip
+import json
+
+from mesa_gabm import Scores, Situation, Text
+from mesa_gabm.backends import answer_wave
+from mesa_gabm.reddit.data.trace import SAMPLE
+from mesa_gabm.turns import KeyedRandom, Usage, drive
+
+SMALL_LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def hashed_logit(prompt, option):
+    return 2 * KeyedRandom.of(prompt, option).uniform()
+
+
+class FakeBackend:
+    """Deterministic, and sensitive to every character of a prompt. A token is a word."""
+
+    def __init__(self, logit=hashed_logit, name="fake"):
+        self.logit = logit
+        self.identity = {"model": name}
+        self.batches = []
+
+    @property
+    def requests(self):
+        return [request for batch in self.batches for request in batch]
+
+    def score(self, requests):
+        self.batches.append(list(requests))
+        return [
+            Scores(tuple(self.logit(r.prompt, option) - 9 for option in r.options), self._usage(r, 0))
+            for r in requests
+        ]
+
+    def write(self, requests):
+        self.batches.append(list(requests))
+        return [
+            Text(f"Text {KeyedRandom.of(r.prompt, r.seed).seed()} here.", False, self._usage(r, 3))
+            for r in requests
+        ]
+
+    def count_tokens(self, texts):
+        return [len(text.split()) for text in texts]
+
+    def _usage(self, request, generated):
+        return Usage(len(request.prompt.split()), len(request.prompt.split()), generated)
+
+
+def run_turn(turn, backend):
+    return drive(turn, lambda wave: answer_wave(backend, wave))
+
+
+def probabilities(selector, decision, backend, probes=None, seed=0):
+    situation = Situation(KeyedRandom.of(seed, "decision"), KeyedRandom.of(seed), lambda name: probes)
+    return run_turn(selector.probabilities(decision, situation), backend)
+
+
+def sample_records():
+    files = sorted(SAMPLE.glob("*.gz"))
+    return [json.loads(line) for file in files for line in gzip.decompress(file.read_bytes()).splitlines()]
+
+
+def write_records(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def post(id, time, author="ann", **fields):
+    return {
+        "id": id,
+        "created_utc": time,
+        "author": author,
+        "title": f"Title {id}",
+        "selftext": "Text.",
+        **fields,
+    }
+
+
+def comment(id, parent, time, author="bob", thread="t3_p", **fields):
+    return {
+        "id": id,
+        "created_utc": time,
+        "author": author,
+        "link_id": thread,
+        "parent_id": parent,
+        "body": "Hi.",
+        **fields,
+    }

@@ -1,0 +1,25 @@
+import pytest
+
+from mesa_gabm import Text
+from mesa_gabm.reddit.texts import tidy
+
+
+@pytest.mark.parametrize(
+    ("written", "cut_off", "expected"),
+    [
+        ('Try mulch."', False, "Try mulch."),
+        ('Try mulch."\n\nThis comment is friendly because', True, "Try mulch."),
+        ('I like "mulch" a lot. It keeps wat', True, 'I like "mulch" a lot.'),
+        ("Tips:\n1. Water often. Then\n2. Fee", True, "Tips:\n1. Water often."),
+        ("Water deeply, but sel", True, "Water deeply, but..."),
+        ("<reply>Yes, if x < 3.</reply><|im_end|>", False, "Yes, if x < 3."),
+        ("第一句。第二", True, "第一句。"),
+        (' "\n', False, ""),
+    ],
+)
+def test_tidy(written, cut_off, expected):
+    assert tidy(Text(written, cut_off)) == expected
+
+
+def test_a_title_is_its_first_line():
+    assert tidy(Text("Help with beans\nThey are dy", True), one_line=True) == "Help with beans"
