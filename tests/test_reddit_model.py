@@ -6,7 +6,7 @@ import pytest
 from helpers import FakeBackend, comment, post, sample_records, write_records
 
 from mesa_gabm import Bayesian, InputError, RedditModel, Score, Text, read_trace
-from mesa_gabm.reddit.population import CorePopulation
+from mesa_gabm.reddit.paper.population import CorePopulation
 from mesa_gabm.reddit.times import DAY, HOUR, as_text
 from mesa_gabm.reddit.training import choose_cutoff, split
 from mesa_gabm.turns import KeyedRandom

@@ -90,9 +90,21 @@ def _show_metrics(metrics: dict[str, Any]) -> None:
         if window["real"]
         else "A forecast: no real window"
     )
-    table = Table("Measure", "Simulated", "Real", title=title)
-    for name, values in metrics["measures"].items():
-        table.add_row(name.replace("_", " "), figure(values["simulated"]), figure(values["real"]))
+    table = Table(
+        "Measure", "Simulated", "Real", f"{window['training_windows']} training windows", title=title
+    )
+    rows = metrics["measures"] | {
+        f"{name}, distance": gap for name, gap in (metrics["distances"] or {}).items()
+    }
+    for name, values in rows.items():
+        if values["simulated"] is not None:
+            span = (
+                values["training"]
+                and f"{figure(values['training']['low'])} to {figure(values['training']['high'])}"
+            )
+            table.add_row(
+                name.replace("_", " "), figure(values["simulated"]), figure(values.get("real")), span or "-"
+            )
     console.print("", table)
     if errors := metrics["per_user"]:
         console.print(

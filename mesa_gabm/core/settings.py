@@ -24,7 +24,7 @@ class Settings(BaseModel):
     max_probes: int = Field(SolvedOffsets.max_probes, ge=1)
     temperature: float = Field(0.8, ge=0, le=2)
     token_budget: int = Field(2048, ge=512)
-    max_tokens: int = Field(256, ge=8)
+    max_tokens: int = Field(384, ge=8)
 
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:

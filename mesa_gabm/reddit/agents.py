@@ -1,107 +1,102 @@
-"""A Reddit user."""
+"""What all Reddit users do."""
 
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from mesa_gabm.core import GenerativeAgent
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import prompts
 from mesa_gabm.reddit.budget import quoted
+from mesa_gabm.reddit.community import Visit
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.population import Visit
 from mesa_gabm.reddit.prompts import Page
-from mesa_gabm.reddit.texts import tidy
-from mesa_gabm.selection import Autonomous, Decision, Puppeteered
+from mesa_gabm.reddit.texts import copied_share, shortened, tidy
 from mesa_gabm.turns import Turn
 
 if TYPE_CHECKING:
     from mesa_gabm.reddit.model import RedditModel
 
 _TITLE_TOKENS = 32
+# Beyond the wanted length, to let the sentence in progress end.
+_SPARE_TOKENS = 16
 _ATTEMPTS = 5
 
 
-class Redditor(GenerativeAgent):
-    """A user who, on each visit, posts or comments."""
+class Redditor(GenerativeAgent, ABC):
+    """A user who, on each visit, posts or comments. `posts`, `comments` and `answers` are their counts."""
 
     model: "RedditModel"
 
     def __init__(self, model: "RedditModel", name: str) -> None:
         super().__init__(model, name)
-        self.agenda: list[Visit] = []
+        self.agenda: list[Any] = []
+        self.posts = self.comments = self.answers = 0
 
     def turn(self) -> Turn[list[Item]]:
         written = []
         while self.agenda:
-            written.append((yield from self.visit(self.agenda.pop(0))))
+            if item := (yield from self.attend(self.agenda.pop(0))):
+                written.append(item)
         return written
 
-    def visit(self, visit: Visit) -> Turn[Item]:
-        forum, time = self.model.forum, visit.time
-        history = forum.history(self.name, time)
-        feed = self.model.prompts.feed(
-            history, forum.newest_posts(time, self.model.settings.feed_length), time
-        )
-        rates = (visit.post_rate, 1 - visit.post_rate)
-        action = Decision("action", feed.asking(prompts.ASK_ACTION), prompts.ACTIONS, rates, self.name)
-        if (yield from self.decide(action)) == "post":
+    def attend(self, visit: Visit) -> Turn[Item | None]:
+        community, time = self.model.community, visit.time
+        history = community.history(self.name, time)
+        feed = community.prompts.feed(history, self.model.feed_for(self.name, time), time)
+        if (yield from self.decide(community.action(self.name, feed, visit.post_rate))) == "post":
             return (yield from self.post(feed, time))
-        post = yield from self.pick_unaided("thread", feed, prompts.ASK_THREAD, first_number=1)
-        thread = self.model.prompts.thread(history, post, forum.comments(post.id, time))
-        parent = yield from self.pick_unaided("target", thread, prompts.ASK_TARGET, first_number=0)
-        return (yield from self.reply(thread, parent, time))
+        if not feed.shown:
+            self.model.counts["comments_without_a_feed"] += 1
+            return None
+        return (yield from self.comment(feed, history, time))
 
-    def pick_unaided(self, name: str, page: Page, question: str, first_number: int) -> Turn[Item]:
-        """The language model's own pick under every selector, or an even chance under the null model."""
-        labels = [str(first_number + index) for index in range(len(page.shown))]
-        reads = self.model.language and len(labels) > 1
-        rates = None if reads else [1 / len(labels)] * len(labels)
-        decision = Decision(
-            name, page.asking(question), labels, rates, identities=[item.id for item in page.shown]
-        )
-        return page.shown[
-            labels.index((yield from self.decide(decision, Autonomous() if reads else Puppeteered())))
-        ]
+    @abstractmethod
+    def comment(self, feed: Page, history: list[Item], time: float) -> Turn[Item]:
+        """Choose a thread and something in it, and reply."""
+
+    def example(self, kind: str) -> str | None:
+        """A real text as long as the next one of this kind should be, or None to leave that open."""
+        return None
 
     def post(self, feed: Page, time: float) -> Turn[Item]:
-        title = yield from self.compose(
+        post_id = self._new_id("t3_")
+        title = yield from self._write_text(
             feed.asking(prompts.ASK_TITLE), prompts.TITLE_LEAD, one_line=True, max_tokens=_TITLE_TOKENS
         )
         lead = prompts.BODY_LEAD.format(title=quoted(title, prompts.TITLE_CHARACTERS))
-        text = yield from self.compose(feed.asking(prompts.ASK_BODY), lead)
-        post_id = self._new_id("t3_")
+        text = yield from self._compose(post_id, feed.asking(prompts.ASK_BODY), lead, "post")
         return Item(post_id, None, post_id, self.name, time, title, text, 0, simulated=True)
 
-    def reply(self, page: Page, parent: Item, time: float) -> Turn[Item]:
-        target = "the post." if parent.is_post else self.model.prompts.describe(parent)
-        text = yield from self.compose(
-            page.asking(prompts.ASK_REPLY.format(target=target)), prompts.COMMENT_LEAD
-        )
-        depth = (parent.depth or 0) + 1
-        return Item(
-            self._new_id("t1_"),
-            parent.id,
-            parent.thread_id,
-            self.name,
-            time,
-            None,
-            text,
-            depth,
-            simulated=True,
-        )
+    def reply(self, prompt: str, parent: Item, time: float, kind: str = "comment") -> Turn[Item]:
+        reply_id, depth = self._new_id("t1_"), (parent.depth or 0) + 1
+        text = yield from self._compose(reply_id, prompt, prompts.COMMENT_LEAD, kind)
+        return Item(reply_id, parent.id, parent.thread_id, self.name, time, None, text, depth, simulated=True)
 
-    def compose(self, prompt: str, lead: str, one_line: bool = False, **sampling: Any) -> Turn[str]:
-        """A title, post or comment that is not empty, unless the model is the null model."""
+    def _compose(self, item_id: str, prompt: str, lead: str, kind: str) -> Turn[str]:
         if not self.model.language:
             return ""
+        if example := self.example(kind):
+            limit = self.model.settings.max_tokens
+            tokens = min(self.model.language.count_tokens([example])[0], limit)
+            asked = prompt + prompts.ASK_LENGTH.format(words=min(len(example.split()), limit))
+            whole = yield from self._write_text(
+                asked, lead, max_tokens=min(tokens + _SPARE_TOKENS, limit), min_tokens=tokens
+            )
+            text = shortened(whole, len(example))
+        else:
+            text = yield from self._write_text(prompt, lead)
+        self.model.copied[item_id] = copied_share(text, prompt + lead)
+        return text
+
+    def _write_text(self, prompt: str, lead: str, one_line: bool = False, **sampling: Any) -> Turn[str]:
+        """A text that is not empty, unless the model is the null model."""
         for _ in range(_ATTEMPTS):
-            written = yield from self.draft(prompt, lead=lead, **sampling)
-            if text := tidy(written, one_line):
+            text = tidy((yield from self.draft(prompt, lead=lead, **sampling)), one_line)
+            if text or not self.model.language:
                 return text
             self.model.counts["empty_texts_retried"] += 1
         raise InputError(f"The language model wrote nothing {_ATTEMPTS} times running. Try another model.")
 
     def _new_id(self, prefix: str) -> str:
-        # Sixteen digits, which no real id has.
-        return f"{prefix}sim{np.base_repr(self.noise('id').bits(), 36).lower():0>13}"
+        # Longer than any real id.
+        return f"{prefix}sim{self.noise('id').bits():016x}"

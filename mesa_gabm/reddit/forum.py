@@ -4,9 +4,12 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cache
 from operator import attrgetter
 
 import pandas as pd
+
+from mesa_gabm.reddit.training import Training
 
 _TIME = attrgetter("time")
 
@@ -52,23 +55,30 @@ def table_of(items: Iterable[Item]) -> pd.DataFrame:
 class Forum:
     """Items by thread and author. Every view takes a time, and shows only what came before it.
 
-    Args:
-        since: Earlier items appear in no feed and no history.
+    Items from before the start of training appear in no feed and no history.
     """
 
-    def __init__(self, items: Iterable[Item], since: float) -> None:
-        self._since = since
+    def __init__(self, items: Iterable[Item], training: Training) -> None:
+        self._since = training.since
+        self.is_person = cache(training.is_person)
         self.items: dict[str, Item] = {}
         self._posts: list[Item] = []
-        self._comments: dict[str, list[Item]] = defaultdict(list)
+        self._comments: dict[tuple[str, bool], list[Item]] = defaultdict(list)
         self._by_author: dict[str, list[Item]] = defaultdict(list)
         for item in items:
             self.add(item)
 
+    @classmethod
+    def of(cls, training: Training) -> "Forum":
+        """The forum as it stood at the cutoff."""
+        return cls(items_of(training.items), training)
+
     def add(self, item: Item) -> None:
         self.items[item.id] = item
         if item.depth:
-            insort(self._comments[item.thread_id], item, key=_TIME)
+            insort(self._comments[item.thread_id, False], item, key=_TIME)
+        if item.depth and self.is_person(item.author):
+            insort(self._comments[item.thread_id, True], item, key=_TIME)
         if item.time >= self._since and item.is_post:
             insort(self._posts, item, key=_TIME)
         if item.time >= self._since and item.author is not None:
@@ -78,16 +88,25 @@ class Forum:
         """The last `count` posts, newest first."""
         return _last(self._posts, at, count)[::-1]
 
-    def comments(self, thread_id: str, at: float) -> list[Item]:
+    def comments(self, thread_id: str, at: float, by_people: bool = False) -> list[Item]:
         """A thread's comments, oldest first, without those whose chain of parents is broken."""
-        return _last(self._comments.get(thread_id, []), at, len(self.items))
+        return _last(self._comments.get((thread_id, by_people), []), at, len(self.items))
 
-    def comment_count(self, thread_id: str, at: float) -> int:
-        return bisect_left(self._comments.get(thread_id, []), at, key=_TIME)
+    def comment_count(self, thread_id: str, at: float, by_people: bool = False) -> int:
+        return bisect_left(self._comments.get((thread_id, by_people), []), at, key=_TIME)
 
     def history(self, author: str, at: float) -> list[Item]:
         """An author's items, oldest first."""
         return _last(self._by_author.get(author, []), at, len(self.items))
+
+    def first_seen(self, author: str) -> float:
+        return self._by_author[author][0].time
+
+    def is_answer(self, item: Item) -> bool:
+        """Whether the item replies to somebody else's reply to its own author."""
+        parent = self.parent(item)
+        grandparent = parent and self.parent(parent)
+        return bool(parent and grandparent and grandparent.author == item.author != parent.author)
 
     def parent(self, item: Item) -> Item | None:
         return None if item.parent_id is None else self.items.get(item.parent_id)

@@ -12,19 +12,27 @@ from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.model import Seed
 from mesa_gabm.reddit.agents import Redditor
+from mesa_gabm.reddit.community import Community
 from mesa_gabm.reddit.data import Data, read_trace, thread_graph
-from mesa_gabm.reddit.forum import Forum, Item, items_of, table_of
-from mesa_gabm.reddit.population import CorePopulation
-from mesa_gabm.reddit.probes import action_probes
-from mesa_gabm.reddit.prompts import PaperPrompts, Prompts
+from mesa_gabm.reddit.feeds import posts_from
+from mesa_gabm.reddit.forum import Forum, Item, table_of
+from mesa_gabm.reddit.living import LivingCommunity
+from mesa_gabm.reddit.log import ActionLog
+from mesa_gabm.reddit.paper import PaperCommunity
 from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
 from mesa_gabm.reddit.training import choose_cutoff, split
-from mesa_gabm.reddit.validation import validate
+from mesa_gabm.reddit.validation import Comparison
 from mesa_gabm.selection import ActionSelector, Probes
 from mesa_gabm.turns import Turn
 
-ACTION_COLUMNS = ["step", "time", "agent", "action", "id", "parent_id", "thread_id", "depth"]
+_COUNTS = (
+    "empty_texts_retried",
+    "histories_shortened",
+    "feeds_shortened",
+    "threads_shortened",
+    "comments_without_a_feed",
+)
 
 
 class RedditModel(GenerativeModel):
@@ -51,54 +59,55 @@ class RedditModel(GenerativeModel):
     ) -> None:
         settings = RedditSettings.check(parameters)
         self._trace = read_trace(data, settings.subreddit, settings.keep_usernames)
-        cutoff = settings.cutoff or choose_cutoff(self._trace, settings.ticks * TICK / HOUR)
-        self.training = split(self._trace, settings.since, cutoff)
+        self.now = settings.cutoff or choose_cutoff(self._trace, settings.ticks * TICK / HOUR)
+        self.training = split(self._trace, settings.since, self.now)
         super().__init__(selector, llm, backend, engine, rng, settings)
-        self.now = cutoff
-        self.counts.update(
-            empty_texts_retried=0, histories_shortened=0, feeds_shortened=0, threads_shortened=0
-        )
-        self.forum = Forum(items_of(self.training.items), self.training.since)
-        layout = PaperPrompts if settings.preset == "paper" else Prompts
-        self.prompts = layout(self.forum, self.training.subreddit, settings, self.language, self.counts)
-        self.population = CorePopulation(self.training, self.noise)
+        self.counts.update(dict.fromkeys(_COUNTS, 0))
+        self.forum = Forum.of(self.training)
+        self.community: Community = (PaperCommunity if settings.preset == "paper" else LivingCommunity)(self)
         self.simulated: list[Item] = []
+        # For each simulated item's id, the share of its text that was in its prompt.
+        self.copied: dict[str, float | None] = {}
         self._redditors: dict[str, Redditor] = {}
-        self.datacollector = self.make_datacollector(
-            {"actions": ACTION_COLUMNS}, model_reporters={"actions": lambda model: len(model.simulated)}
-        )
+        self._log = ActionLog(self)
+        self.datacollector = self._log.datacollector
 
     def tick(self) -> Turn:
         self.now += TICK
-        active = {}
-        for visit in self.population.due(self.now):
-            active[visit.user] = self._redditor(visit.user)
-            active[visit.user].agenda.append(visit)
-        written = yield from self.take_turns(active.values())
-        for item in sorted((item for items in written for item in items), key=attrgetter("time")):
-            self._publish(item)
-        self.datacollector.collect(self)
+        # A quick answer can fall in the same five minutes as the reply that prompted it.
+        while events := self.community.due(self.now):
+            for event in events:
+                self._redditor(event.user).agenda.append(event)
+            written = yield from self.take_turns(
+                map(self._redditor, dict.fromkeys(event.user for event in events))
+            )
+            for item in sorted((item for items in written for item in items), key=attrgetter("time")):
+                self._publish(item)
+        self._log.collect()
         self.running = self.step_number < self.settings.ticks
 
+    def feed_for(self, user: str, time: float) -> list[Item]:
+        return posts_from(self.settings.feed, self.forum, user, time, self.settings.feed_length)
+
     def probe_contexts(self, name: str) -> Probes:
-        return action_probes(self.training, self.prompts, self.settings.feed_length)
+        return self.community.probes(name)
 
     def items(self) -> pd.DataFrame:
         """The simulated items and their real ancestors, so that every tree is whole."""
         table = table_of(self.forum.with_ancestors(self.simulated))
-        return table.assign(
-            time=pd.to_datetime((table["time"] * 1e6).round().astype("int64"), unit="us", utc=True)
-        )
+        microseconds = (table["time"] * 1e6).round().astype("int64")
+        return table.assign(time=pd.to_datetime(microseconds, unit="us", utc=True))
 
     def thread_graph(self) -> nx.DiGraph:
         """`items` as a forest, with an edge from each item to each of its replies."""
         return thread_graph(self.items())
 
-    def metrics(self) -> dict[str, Any]:
+    def comparison(self) -> Comparison:
         """The time simulated so far, beside the real data of the same time."""
-        return validate(
-            table_of(self.simulated), self._trace, self.population.users, self.training.cutoff, self.now
-        )
+        return Comparison(self, self._trace)
+
+    def metrics(self) -> dict[str, Any]:
+        return self.comparison().summary()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"items": self.items()}
@@ -110,15 +119,13 @@ class RedditModel(GenerativeModel):
         return description | {"data_hash": self._trace.digest}
 
     def _redditor(self, name: str) -> Redditor:
-        """Users become Mesa agents when they first act."""
+        """Users become Mesa agents when they first have something to decide."""
         if name not in self._redditors:
-            self._redditors[name] = Redditor(self, name)
+            self._redditors[name] = self.community.agent(name)
         return self._redditors[name]
 
     def _publish(self, item: Item) -> None:
         self.forum.add(item)
         self.simulated.append(item)
-        action = "post" if item.is_post else "comment"
-        row = [self.step_number, as_datetime(item.time), item.author, action]
-        row += [item.id, item.parent_id, item.thread_id, item.depth]
-        self.datacollector.add_table_row("actions", dict(zip(ACTION_COLUMNS, row, strict=True)))
+        self.community.hear_of(item)
+        self._log.add(item, self._redditor(item.author or ""))

@@ -16,8 +16,7 @@ ASK_ACTION = (
 ASK_THREAD = "Which of the posts do you comment on? Answer with its number."
 ASK_TITLE = "Write the title of a new post of your own, on a new topic."
 ASK_BODY = "Write a new post of your own, with a title and a text."
-ASK_TARGET = "What do you reply to? Answer with a comment's number, or 0 for the post."
-ASK_REPLY = "You reply to {target}\n\nWrite your comment."
+ASK_LENGTH = " Use about {words} words."
 # Begun inside a quotation, small models write the text itself instead of talking about it.
 TITLE_LEAD = 'Here is my new post.\n\nTitle: "'
 BODY_LEAD = 'Here is my new post.\n\nTitle: {title}\n\nText: "'
@@ -78,40 +77,12 @@ class Prompts:
         feed = "\n".join([heading, *lines[:kept], *left_out(len(lines) - kept, "more posts")])
         return Page(self._feed_page(feed, self._history(history)), posts[:kept])
 
-    def thread(self, history: Sequence[Item], post: Item, comments: Sequence[Item]) -> Page:
-        """The post as 0 and its comments numbered from 1. Over budget, the oldest comments give way."""
-        if self._blank:
-            return Page("", [post, *comments])
-        heading = f"The thread that you are reading:\n0. {self.describe(post)}"
-        budget = self._budget.less(self._intro, heading)
-        # Numbers depend on how many fit, so each line is measured with numbers as wide as any.
-        widest = dict.fromkeys((comment.parent_id for comment in comments), len(comments))
-        kept = budget.fitting(
-            [self._thread_entry(len(comments), comment, widest) for comment in comments[::-1]]
-        )
-        self._counts["threads_shortened"] += kept < len(comments)
-        shown = [post, *comments[len(comments) - kept :]]
-        numbers = {item.id: number for number, item in enumerate(shown)}
-        lines = [self._thread_entry(number, item, numbers) for number, item in enumerate(shown) if number]
-        thread = "\n".join([heading, *left_out(len(comments) - kept, "older comments"), *lines])
-        return Page(_join(self._intro, self._history(history), thread), shown)
-
-    def describe(self, item: Item) -> str:
-        if item.title is None:
-            return f"the comment {quoted(item.text, COMMENT_CHARACTERS)}"
-        return f"the post {quoted(item.title, TITLE_CHARACTERS)}: {quoted(item.text, POST_CHARACTERS)}"
-
     def _feed_page(self, feed: str, history: str) -> str:
-        return _join(self._intro, feed, history)
+        return sections(self._intro, feed, history)
 
     def _feed_entry(self, post: Item, at: float) -> str:
         # No comment count: it would change the shared prefix at every comment.
         return quoted(post.title or "", TITLE_CHARACTERS)
-
-    def _thread_entry(self, number: int, comment: Item, numbers: dict) -> str:
-        parent = numbers.get(comment.parent_id, "?")
-        text = quoted(comment.text, COMMENT_CHARACTERS)
-        return f"{number}. {comment.author or 'deleted'}, to {parent}: {text}"
 
     def _history(self, items: Sequence[Item]) -> str:
         heading = "What you wrote here before:"
@@ -130,16 +101,9 @@ class Prompts:
         return "\n".join([heading, *left_out(len(written) - kept, "older entries"), *reversed(lines[:kept])])
 
 
-class PaperPrompts(Prompts):
-    """The paper's layout: the history comes first, and the feed has authors and comment counts."""
-
-    def _feed_page(self, feed: str, history: str) -> str:
-        return _join(self._intro, history, feed)
-
-    def _feed_entry(self, post: Item, at: float) -> str:
-        comments = self.forum.comment_count(post.id, at)
-        return f"{super()._feed_entry(post, at)} by {post.author or 'deleted'}, {comments} comments"
+def describe_post(post: Item, characters: int = POST_CHARACTERS) -> str:
+    return f"{quoted(post.title or '', TITLE_CHARACTERS)}: {quoted(post.text, characters)}"
 
 
-def _join(*sections: str) -> str:
-    return "\n\n".join(filter(None, sections))
+def sections(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 
 from mesa_gabm.core import Settings
 from mesa_gabm.reddit.data.records import parse_time
+from mesa_gabm.reddit.feeds import FEEDS, Feed, newest
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
 
 Moment = Annotated[
@@ -14,6 +15,19 @@ Moment = Annotated[
     BeforeValidator(parse_time),
     PlainSerializer(lambda time: as_datetime(time).isoformat(), str, "json"),
 ]
+
+
+def _feed(feed: object) -> Feed:
+    if callable(feed):
+        return feed
+    if not isinstance(feed, str) or (name := feed.replace("_", "-")) not in FEEDS:
+        raise ValueError(f"choose from {', '.join(FEEDS)}, or in Python give a function")
+    return FEEDS[name]
+
+
+def _feed_name(feed: Feed) -> str:
+    shipped = (name for name, function in FEEDS.items() if function is feed)
+    return next(shipped, getattr(feed, "__qualname__", type(feed).__qualname__))
 
 
 class RedditSettings(Settings):
@@ -25,6 +39,7 @@ class RedditSettings(Settings):
     cutoff: Moment | None = None
     hours: float = Field(24, gt=0)
     keep_usernames: bool = False
+    feed: Annotated[Feed, BeforeValidator(_feed), PlainSerializer(_feed_name, str, "json")] = newest
     feed_length: int = Field(25, ge=1)
     history_tokens: int = Field(192, ge=0)
 

@@ -1,4 +1,4 @@
-"""Turning what a language model wrote into the text of a post or comment."""
+"""Turning what a language model wrote into a post or comment, and judging how new it is."""
 
 import re
 
@@ -8,6 +8,7 @@ from mesa_gabm.turns import Text
 _CLOSING_QUOTE = re.compile(r'["”][ \t.]*(?:\n|$)')
 _TAG = re.compile(r"<\|[^<>\s]*\|>|</?[A-Za-z][\w-]*\s*/?>")
 _SENTENCE_END = re.compile(r"(?<!\d)[.!?]+['\")”]?(?=\s|$)|[。！？]")  # noqa: RUF001
+_PHRASE = 5
 
 
 def tidy(written: Text, one_line: bool = False) -> str:
@@ -20,6 +21,11 @@ def tidy(written: Text, one_line: bool = False) -> str:
     if written.cut_off and not rest:
         ends = [match.end() for match in _SENTENCE_END.finditer(text)]
         text = text[: ends[-1]] if ends else _whole_words(text)
+    return _balanced(text)
+
+
+def _balanced(text: str) -> str:
+    """Without an unpaired quote, and empty if it holds no word."""
     if text.count('"') % 2:
         text = "".join(text.rsplit('"', 1))
     return text.strip() if any(character.isalnum() for character in text) else ""
@@ -27,3 +33,26 @@ def tidy(written: Text, one_line: bool = False) -> str:
 
 def _whole_words(text: str) -> str:
     return text.rsplit(maxsplit=1)[0].rstrip(",;:-") + "..." if text.strip() else ""
+
+
+def shortened(text: str, characters: int) -> str:
+    """The text up to the end of a sentence, as near to that length as any."""
+    ends = [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    return _balanced(text[: min(ends, key=lambda end: abs(end - characters))]) or text
+
+
+def _phrases(text: str) -> list[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.lower())
+    return [tuple(words[start : start + _PHRASE]) for start in range(len(words) - _PHRASE + 1)]
+
+
+def repeated_share(text: str) -> float | None:
+    """The share of the text's five-word phrases that came up earlier in it, or None if it has none."""
+    phrases = _phrases(text)
+    return 1 - len(set(phrases)) / len(phrases) if phrases else None
+
+
+def copied_share(text: str, source: str) -> float | None:
+    """The share of the text's five-word phrases that are in the source, or None if it has none."""
+    phrases, known = _phrases(text), set(_phrases(source))
+    return sum(phrase in known for phrase in phrases) / len(phrases) if phrases else None

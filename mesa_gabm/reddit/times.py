@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 MINUTE = 60.0
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+WEEK = 7 * DAY
 TICK = 5 * MINUTE
 
 

@@ -38,10 +38,12 @@ class Training:
         signed = self.items["text"].str.contains(_BOT_SIGNATURE).groupby(self.items["author"]).mean()
         return frozenset(signed.index[signed > 0.5])
 
+    def is_person(self, author: str | None) -> bool:
+        return author is not None and author not in self.bots and not is_bot(author)
+
     def by_people(self, items: pd.DataFrame) -> pd.Series:
         """Which items are by neither a bot nor a deleted account."""
-        authors = items["author"].dropna().unique()
-        return items["author"].isin([name for name in authors if name not in self.bots and not is_bot(name)])
+        return items["author"].isin(list(filter(self.is_person, items["author"].dropna().unique())))
 
     @cached_property
     def actions(self) -> pd.DataFrame:

@@ -89,10 +89,6 @@ class Probes:
     panel: Sequence[Hashable] = ()
     memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        if self.count < 1:
-            raise InputError("Calibration needs at least one probe context.")
-
 
 @dataclass(frozen=True)
 class Situation:

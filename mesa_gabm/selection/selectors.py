@@ -84,6 +84,10 @@ class Bayesian(ActionSelector):
             else ESTIMATORS[self.estimator or "solved"]
         )
         reader = ProbeReader(situation.probes(decision.name), self.reasoning)
+        if reader.probes.count < 1:
+            raise InputError(
+                f"There is no context on which to calibrate {decision.name!r}. Train on more data."
+            )
         offsets, logits = yield from together(
             [
                 estimator.offsets(decision, self.beta, reader, situation.run_noise),

@@ -1,10 +1,10 @@
-"""Who visits the forum, and when."""
+"""Who visits the forum in the paper's set-up, and when."""
 
 import heapq
-from dataclasses import dataclass
 
 import numpy as np
 
+from mesa_gabm.reddit.community import Visit
 from mesa_gabm.reddit.times import DAY, HOUR
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.turns import KeyedRandom
@@ -12,15 +12,6 @@ from mesa_gabm.turns import KeyedRandom
 CORE_SHARE = 0.9
 # Each user's post rate starts from this many actions at the core's post share.
 _PSEUDO_ACTIONS = 2
-
-
-@dataclass(frozen=True, order=True)
-class Visit:
-    """A user's coming to post or comment."""
-
-    time: float
-    user: str
-    post_rate: float
 
 
 class CorePopulation:
@@ -47,7 +38,7 @@ class CorePopulation:
         self._noise = noise
         self._start = training.cutoff
         self._next_day = int(training.cutoff // DAY)
-        self._visits: list[Visit] = []
+        self._visits: list[tuple[float, str]] = []
 
     def due(self, until: float) -> list[Visit]:
         """The visits before that time that have not been handed out yet."""
@@ -55,8 +46,9 @@ class CorePopulation:
             self._plan(self._next_day)
             self._next_day += 1
         visits = []
-        while self._visits and self._visits[0].time < until:
-            visits.append(heapq.heappop(self._visits))
+        while self._visits and self._visits[0][0] < until:
+            time, user = heapq.heappop(self._visits)
+            visits.append(Visit(time, user, self.post_rates[user]))
         return visits
 
     def _plan(self, day: int) -> None:
@@ -65,4 +57,4 @@ class CorePopulation:
             if count := draws.poisson(self.daily_rates[user]):
                 times = day * DAY + (draws.choice(self._hours[user], count) + draws.random(count)) * HOUR
                 for time in times[times >= self._start]:
-                    heapq.heappush(self._visits, Visit(float(time), user, self.post_rates[user]))
+                    heapq.heappush(self._visits, (float(time), user))

@@ -1,0 +1,43 @@
+"""Do Bayesian agents keep their rates while they simulate? Pools the decisions of several runs.
+
+python benchmarks/decision_rates.py DATA --cutoff 2021-10-05T14:00 --cutoff 2021-11-16T14:00 --out runs/rates
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import typer
+
+from mesa_gabm import RedditModel, RunFolder
+
+
+def main(
+    data: list[Path],
+    cutoff: list[str] = typer.Option(...),  # noqa: B008
+    out: Path = typer.Option(...),  # noqa: B008
+    hours: float = 7,
+    llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct",
+    backend: str | None = None,
+    max_tokens: int = 96,
+) -> None:
+    runs = []
+    for seed, start in enumerate(cutoff):
+        folder = RunFolder(out / f"run-{seed}")
+        model = RedditModel(data, "bayesian", llm, backend, rng=seed, cutoff=start, hours=hours, max_tokens=max_tokens)
+        folder.attach(model)
+        model.run_model()
+        runs.append(folder.save(model))
+        print(start, len(model.simulated), "actions; mean depth", runs[-1].metrics["measures"]["mean_depth"], flush=True)
+    decisions = pd.concat([run.decisions for run in runs])
+    options = decisions.explode(["options", "target", "probabilities"]).astype({"target": float, "probabilities": float})
+    counts = decisions["decision"].value_counts()
+    means = options.groupby(["decision", "options"])[["target", "probabilities"]].sum().div(counts, axis=0, level=0)
+    means["gap"] = (means["probabilities"] - means["target"]).abs()
+    worst = means.loc[means.groupby("decision")["gap"].idxmax()].reset_index("options")
+    print("The option furthest from its mean target:", worst.assign(decisions=counts).round(3), sep="\n")
+    depths = pd.concat([run.actions["depth"] for run in runs])
+    print(f"{len(depths)} actions, mean depth {depths[depths > 0].mean():.2f}")
+
+
+if __name__ == "__main__":
+    typer.run(main)

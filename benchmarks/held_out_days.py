@@ -1,0 +1,66 @@
+"""Simulate real days, each from its own cutoff, with the null model, and print the pooled table.
+
+python benchmarks/held_out_days.py DATA --start 2021-12-06 --windows 7 --seeds 10
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import typer
+
+from mesa_gabm import RedditModel
+from mesa_gabm.reddit.times import HOUR
+from mesa_gabm.reddit.validation.metrics import DISTANCES, MEASURES
+from mesa_gabm.reddit.validation.windows import Window
+
+# These are ratios of counts, which are pooled. The rest describe one window, and are averaged.
+POOLED = ("post_share", "answer_share", "newcomer_share", "mean_depth", "deep_share", "reply_delay_minutes")
+
+
+def pooled(windows: list[Window]) -> Window:
+    return Window(pd.concat([window.actions for window in windows]), windows[0].start, windows[-1].end)
+
+
+def column(windows: list[Window], real: list[Window] | None = None) -> dict[str, float | None]:
+    figures = {
+        name: measure(pooled(windows))
+        if name in POOLED
+        else pd.Series(map(measure, windows), dtype=float).mean()
+        for name, measure in MEASURES.items()
+    }
+    distances = {
+        f"{name} distance": real and gap(pooled(windows), pooled(real)) for name, gap in DISTANCES.items()
+    }
+    return figures | distances
+
+
+def main(
+    data: list[Path],
+    start: str = typer.Option(...),
+    windows: int = 7,
+    hours: int = 24,
+    seeds: int = 10,
+    paper: bool = True,
+) -> None:
+    cutoffs = [pd.Timestamp(start, tz="UTC").timestamp() + index * hours * HOUR for index in range(windows)]
+    table = {}
+    for preset, users in [("default", "everybody"), ("paper", "the core")][: 1 + paper]:
+        simulated, real = [], []
+        for cutoff in cutoffs:
+            for seed in range(seeds):
+                # Each run has a seed of its own, or the windows would share their luck.
+                model = RedditModel(
+                    data, llm="none", preset=preset, cutoff=cutoff, hours=hours, rng=len(simulated)
+                )
+                model.run_model()
+                comparison = model.comparison()
+                if comparison.real is None:
+                    raise typer.BadParameter("The data does not cover every window.")
+                simulated.append(comparison.simulated)
+                real += [comparison.real] if seed == 0 else []
+        table |= {f"real, {users}": column(real), preset: column(simulated, real)}
+    print(pd.DataFrame(table).astype(float).round(3).to_string(na_rep="-"))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,110 @@
+"""Which thread a visitor comments in, and what in it they reply to."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+
+from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.turns import KeyedRandom
+
+# A target's class is 0 for the post, then one each for the depths 1, 2, 3-4, 5-8 and 9 or more.
+_DEPTH_STEPS = (1, 2, 3, 5, 9)
+# A thread's class of size is the number of binary digits in its count of comments, up to this.
+_LARGEST_SIZE = 7
+_MOST_CHOICES = 5000
+
+
+def _size(forum: Forum, post: Item, at: float) -> int:
+    return min(_LARGEST_SIZE, forum.comment_count(post.id, at, by_people=True).bit_length())
+
+
+def _joinable(forum: Forum, thread_id: str, user: str | None, at: float) -> dict[int, list[Item]]:
+    """Other people's comments by class, oldest first. Replies to the user come as notifications instead."""
+    classes: dict[int, list[Item]] = {}
+    for comment in forum.comments(thread_id, at, by_people=True):
+        if user not in (comment.author, forum.items[comment.parent_id or ""].author):
+            classes.setdefault(bisect_right(_DEPTH_STEPS, comment.depth or 0), []).append(comment)
+    return classes
+
+
+def fit_weights(offered: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Luce's choice model, in which an option's weight is its column's times its class's.
+
+    This is maximum likelihood by iterative scaling, with half a choice added to each weight.
+
+    Args:
+        offered: For each choice, column and class, whether there was such an option.
+        chosen: For each choice, the column that was picked.
+    """
+    picks = (
+        offered[np.arange(len(chosen)), chosen].sum(axis=0),
+        np.bincount(chosen, minlength=offered.shape[1]),
+    )
+    by_column, by_class = np.ones(offered.shape[1]), np.ones(offered.shape[2])
+    for _ in range(60):
+        weights = offered @ by_class
+        by_column = (picks[1] + 0.5) / (weights.T @ (1 / (weights @ by_column)) + 0.5)
+        weights = by_column @ offered
+        by_class = (picks[0] + 0.5) / (weights.T @ (1 / (weights @ by_class)) + 0.5)
+    return by_column, by_class
+
+
+class Attention:
+    """Weights by feed rank, thread size and depth, from real visits and the options that they had.
+
+    Attributes:
+        comments: The real comments that the weights were learned from.
+    """
+
+    def __init__(self, forum: Forum, visits: Sequence[Item], feed_length: int) -> None:
+        self.comments = [visit for visit in visits if visit.depth][-_MOST_CHOICES:]
+        self._by_rank, self._by_size = self._fit_threads(forum, feed_length)
+        offered = np.zeros((len(self.comments), len(_DEPTH_STEPS) + 1, 1))
+        chosen = np.zeros(len(self.comments), dtype=int)
+        self._positions: list[float] = []
+        for row, comment in enumerate(self.comments):
+            classes = _joinable(forum, comment.thread_id, comment.author, comment.time)
+            chosen[row] = bisect_right(_DEPTH_STEPS, (comment.depth or 1) - 1)
+            offered[row, [0, chosen[row], *classes]] = 1
+            peers = [peer.id for peer in classes.get(int(chosen[row]), [])]
+            if len(peers) > 1 and comment.parent_id in peers:
+                jitter = KeyedRandom.of(comment.id).uniform()
+                self._positions.append((peers.index(comment.parent_id) + jitter) / len(peers))
+        self._by_depth = fit_weights(offered, chosen)[0].tolist()
+
+    def _fit_threads(self, forum: Forum, feed_length: int) -> tuple[list[float], list[float]]:
+        offered = np.zeros((len(self.comments), feed_length, _LARGEST_SIZE + 1))
+        chosen = np.full(len(self.comments), -1)
+        for row, comment in enumerate(self.comments):
+            for rank, post in enumerate(forum.newest_posts(comment.time, feed_length)):
+                offered[row, rank, _size(forum, post, comment.time)] = 1
+                if post.id == comment.thread_id:
+                    chosen[row] = rank
+        by_rank, by_size = fit_weights(offered[chosen >= 0], chosen[chosen >= 0])
+        # A thread that outgrows every real one draws like the largest of them.
+        largest = max(np.flatnonzero(offered[chosen >= 0].any(axis=(0, 1))), default=0)
+        by_size[largest:] = by_size[largest]
+        return by_rank.tolist(), by_size.tolist()
+
+    def thread_rates(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
+        return _shares(
+            [self._by_rank[rank] * self._by_size[_size(forum, post, at)] for rank, post in enumerate(posts)]
+        )
+
+    def targets(self, forum: Forum, post: Item, user: str, at: float, noise: KeyedRandom) -> dict[int, Item]:
+        """By class, the post and one comment that catches the eye: as early or late as real targets are."""
+        targets = {0: post}
+        for depth, peers in sorted(_joinable(forum, post.id, user, at).items()):
+            draw = noise.at(depth)
+            position = draw.pick(self._positions) if self._positions else draw.uniform()
+            targets[depth] = peers[int(position * len(peers))]
+        return targets
+
+    def target_rates(self, classes: Sequence[int]) -> list[float]:
+        return _shares([self._by_depth[depth] for depth in classes])
+
+
+def _shares(weights: Sequence[float]) -> list[float]:
+    total = sum(weights)
+    return [weight / total for weight in weights]

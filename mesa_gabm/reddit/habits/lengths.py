@@ -1,0 +1,32 @@
+"""How much people write."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from mesa_gabm.reddit.forum import Item
+from mesa_gabm.turns import KeyedRandom
+
+# A user's own texts weigh against this many of everybody's.
+_PSEUDO_TEXTS = 3
+
+
+class Lengths:
+    """Real texts of the kinds `post`, `comment` and `answer`, which lend their lengths and nothing else."""
+
+    def __init__(self, actions: Sequence[Item], answers: Collection[str]) -> None:
+        self._texts: dict[tuple[str | None, str], list[str]] = defaultdict(list)
+        for item in actions:
+            if item.text.strip():
+                kind = "post" if item.is_post else "answer" if item.id in answers else "comment"
+                self._texts[item.author, kind].append(item.text)
+                self._texts[None, kind].append(item.text)
+
+    def example(self, user: str, kind: str, noise: KeyedRandom) -> str | None:
+        """A text as long as this user's next one, or None if the data has no text of that kind."""
+        own = self._texts.get((user, kind), [])
+        texts = (
+            own
+            if noise.at("own").uniform() < len(own) / (len(own) + _PSEUDO_TEXTS)
+            else self._texts.get((None, kind))
+        )
+        return noise.pick(texts) if texts else None

@@ -1,0 +1,153 @@
+"""The default community's decisions, and the real contexts that calibrate them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import pandas as pd
+
+from mesa_gabm.reddit.community import Community, Event
+from mesa_gabm.reddit.forum import Item
+from mesa_gabm.reddit.habits import learn_habits
+from mesa_gabm.reddit.habits.conversations import Notification, notification_of
+from mesa_gabm.reddit.living.agent import Member
+from mesa_gabm.reddit.living.prompts import ANSWERS, ASK_ANSWER, ASK_TARGET, LivingPrompts, letter
+from mesa_gabm.reddit.living.schedule import Schedule
+from mesa_gabm.reddit.prompts import ASK_THREAD, Page
+from mesa_gabm.reddit.times import DAY
+from mesa_gabm.selection import Decision, Probes
+from mesa_gabm.turns import KeyedRandom
+
+if TYPE_CHECKING:
+    from mesa_gabm.reddit.model import RedditModel
+
+T = TypeVar("T")
+_PERSONA = "newcomer like "
+_MOST_PROBES = 512
+
+
+class LivingCommunity(Community):
+    prompts: LivingPrompts
+
+    def __init__(self, model: "RedditModel") -> None:
+        super().__init__(model)
+        self.prompts = LivingPrompts(
+            model.forum, model.training.subreddit, model.settings, model.language, model.counts
+        )
+        self.habits = learn_habits(model.training, model.settings.feed_length)
+        self.schedule = Schedule(self.habits, model.training.cutoff, model.noise)
+
+    def agent(self, name: str) -> Member:
+        return Member(self, name)
+
+    def due(self, until: float) -> Sequence[Event]:
+        return self.schedule.due(until)
+
+    def by_members(self, items: pd.DataFrame) -> pd.Series:
+        return self.model.training.by_people(items)
+
+    def hear_of(self, item: Item) -> None:
+        if notification := notification_of(item, self.model.forum):
+            self.schedule.send(notification)
+
+    def calibration(self, user: str) -> str:
+        return _PERSONA + self.schedule.personas[user] if user in self.schedule.personas else user
+
+    def history(self, user: str, at: float) -> list[Item]:
+        """A simulated newcomer starts with what their persona wrote on their first day."""
+        forum, persona = self.model.forum, self.calibration(user)
+        if not persona.startswith(_PERSONA):
+            return forum.history(user, at)
+        real = forum.history(persona.removeprefix(_PERSONA), self.model.training.cutoff)
+        return [item for item in real if item.time < real[0].time + DAY] + forum.history(user, at)
+
+    def thread(self, feed: Page, at: float) -> Decision:
+        labels = [str(rank) for rank in range(1, len(feed.shown) + 1)]
+        rates = self.habits.attention.thread_rates(self.model.forum, feed.shown, at)
+        return Decision(
+            "thread", feed.asking(ASK_THREAD), labels, rates, identities=[post.id for post in feed.shown]
+        )
+
+    def target(
+        self, history: Sequence[Item], post: Item, user: str, at: float, noise: KeyedRandom
+    ) -> tuple[Decision, dict[str, Item]]:
+        """The choice of what to reply to, and the item behind each option."""
+        targets = self.habits.attention.targets(self.model.forum, post, user, at, noise)
+        page = self.prompts.targets(history, user, targets)
+        classes = list(targets)[: len(page.shown)]
+        items = {letter(depth): targets[depth] for depth in classes}
+        return Decision(
+            "target", page.asking(ASK_TARGET), list(items), self.habits.attention.target_rates(classes)
+        ), items
+
+    def answer(self, page: Page, notification: Notification, rate: float | None) -> Decision:
+        rates = None if rate is None else (rate, 1 - rate)
+        return Decision("answer", page.asking(ASK_ANSWER), ANSWERS, rates, _kind_of(notification))
+
+    def probes(self, name: str) -> Probes:
+        kinds = {"thread": self._thread_probes, "target": self._target_probes, "answer": self._answer_probes}
+        return kinds[name]() if name in kinds else super().probes(name)
+
+    def _thread_probes(self) -> Probes:
+        forum = self.model.forum
+        comments = _shuffled(
+            [item for item in self.habits.attention.comments if forum.newest_posts(item.time, 1)]
+        )
+
+        def context(calibration: None, index: int) -> Decision:
+            comment = comments[index]
+            return self.thread(self.real_feed(self._history_before(comment), comment.time), comment.time)
+
+        return Probes(context, len(comments))
+
+    def _target_probes(self) -> Probes:
+        forum = self.model.forum
+
+        def offer(comment: Item) -> tuple[Item, str, float, KeyedRandom]:
+            return (
+                forum.items[comment.thread_id],
+                comment.author or "",
+                comment.time,
+                KeyedRandom.of(comment.id),
+            )
+
+        drawn = _shuffled(self.habits.attention.comments)
+        comments = [item for item in drawn if len(self.habits.attention.targets(forum, *offer(item))) > 1]
+
+        def context(calibration: None, index: int) -> Decision:
+            return self.target(self._history_before(comments[index]), *offer(comments[index]))[0]
+
+        return Probes(context, len(comments))
+
+    def _answer_probes(self) -> Probes:
+        settled = self.habits.conversations.settled
+        kinds = {
+            kind: _shuffled([case for case in settled if _kind_of(case) == kind])
+            for kind in ("post", "comment")
+        }
+
+        def context(kind: str, index: int) -> Decision:
+            cases = kinds[kind] or settled
+            case = cases[index % len(cases)]
+            page = self.prompts.conversation(self.history(case.user, case.reply.time), case.user, case.reply)
+            return self.answer(page, case, None)
+
+        return Probes(context, max(map(len, kinds.values())))
+
+    def _history_before(self, item: Item) -> list[Item]:
+        """As in the simulation, somebody new has a persona's."""
+        history, arrivals = self.history(item.author or "", item.time), self.habits.activity.arrivals
+        if history or not arrivals:
+            return history
+        persona, _ = KeyedRandom.of("persona", item.id).pick(arrivals)
+        return self.history(f"{_PERSONA}{persona.author}", item.time)
+
+
+def _kind_of(notification: Notification) -> str:
+    """What was replied to. The two kinds of page differ, so each has its own offsets."""
+    return "post" if notification.reply.depth == 1 else "comment"
+
+
+def _shuffled(cases: Sequence[T]) -> list[T]:
+    return [
+        cases[index] for index in KeyedRandom.of("probes").generator().permutation(len(cases))[:_MOST_PROBES]
+    ]

@@ -1,0 +1,62 @@
+"""What the Reddit model gives Mesa's DataCollector."""
+
+from typing import TYPE_CHECKING
+
+from mesa_gabm.reddit.agents import Redditor
+from mesa_gabm.reddit.forum import Item
+from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
+
+if TYPE_CHECKING:
+    from mesa_gabm.reddit.model import RedditModel
+
+ACTION_COLUMNS = ["step", "time", "agent", "action", "id", "parent_id", "thread_id", "depth"]
+_AGENT_REPORTERS = ("name", "posts", "comments", "answers")
+
+
+class ActionLog:
+    """The `actions` table, running totals for the model, and each agent's outcomes."""
+
+    def __init__(self, model: "RedditModel") -> None:
+        self._model = model
+        self._posts = self._comments = self._answers = self._depths = 0
+        self.datacollector = model.make_datacollector(
+            {"actions": ACTION_COLUMNS},
+            model_reporters={
+                "actions": lambda _: self._posts + self._comments,
+                "post_share": lambda _: _ratio(self._posts, self._posts + self._comments),
+                "answer_share": lambda _: _ratio(self._answers, self._comments),
+                "mean_depth": lambda _: _ratio(self._depths, self._comments),
+            },
+            agent_reporters={name: name for name in _AGENT_REPORTERS},
+        )
+
+    def add(self, item: Item, agent: Redditor) -> None:
+        is_answer = self._model.forum.is_answer(item)
+        agent.posts += item.is_post
+        agent.comments += not item.is_post
+        agent.answers += is_answer
+        self._posts += item.is_post
+        self._comments += not item.is_post
+        self._answers += is_answer
+        self._depths += item.depth or 0
+        row = [
+            self._model.step_number,
+            as_datetime(item.time),
+            item.author,
+            "post" if item.is_post else "comment",
+        ]
+        row += [item.id, item.parent_id, item.thread_id, item.depth]
+        self.datacollector.add_table_row("actions", dict(zip(ACTION_COLUMNS, row, strict=True)))
+
+    def collect(self) -> None:
+        """The model every step. Agents, of whom there can be many, every hour and at the end."""
+        step, reporters = self._model.step_number, self.datacollector.agent_reporters
+        # Mesa 3.3's batch_run reads the agents of the last step but one.
+        if step % (HOUR // TICK) and step < self._model.settings.ticks - 1:
+            self.datacollector.agent_reporters = {}
+        self.datacollector.collect(self._model)
+        self.datacollector.agent_reporters = reporters
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

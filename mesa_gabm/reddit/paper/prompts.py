@@ -1,0 +1,43 @@
+"""The paper's layout: the history comes first, the feed has authors and counts, and a thread is listed."""
+
+from collections.abc import Mapping, Sequence
+
+from mesa_gabm.reddit.budget import left_out, quoted
+from mesa_gabm.reddit.forum import Item
+from mesa_gabm.reddit.prompts import COMMENT_CHARACTERS, Page, Prompts, describe_post, sections
+
+ASK_TARGET = "What do you reply to? Answer with a comment's number, or 0 for the post."
+
+
+class PaperPrompts(Prompts):
+    def thread(self, history: Sequence[Item], post: Item, comments: Sequence[Item]) -> Page:
+        """The post as 0 and its comments numbered from 1. Over budget, the oldest comments give way."""
+        if self._blank:
+            return Page("", [post, *comments])
+        heading = f"The thread that you are reading:\n0. the post {describe_post(post)}"
+        # Numbers depend on how many fit, so each line is measured with numbers as wide as any.
+        widest = dict.fromkeys((comment.parent_id for comment in comments), len(comments))
+        measured = [_thread_entry(len(comments), comment, widest) for comment in comments[::-1]]
+        kept = self._budget.less(self._intro, heading).fitting(measured)
+        self._counts["threads_shortened"] += kept < len(comments)
+        shown = [post, *comments[len(comments) - kept :]]
+        numbers: dict[str | None, int] = {item.id: number for number, item in enumerate(shown)}
+        lines = [_thread_entry(number, item, numbers) for number, item in enumerate(shown) if number]
+        thread = "\n".join([heading, *left_out(len(comments) - kept, "older comments"), *lines])
+        return Page(sections(self._intro, self._history(history), thread), shown)
+
+    def ask_reply(self, parent: Item) -> str:
+        target = "the post." if parent.is_post else f"the comment {quoted(parent.text, COMMENT_CHARACTERS)}"
+        return f"You reply to {target}\n\nWrite your comment."
+
+    def _feed_page(self, feed: str, history: str) -> str:
+        return sections(self._intro, history, feed)
+
+    def _feed_entry(self, post: Item, at: float) -> str:
+        comments = self.forum.comment_count(post.id, at)
+        return f"{super()._feed_entry(post, at)} by {post.author or 'deleted'}, {comments} comments"
+
+
+def _thread_entry(number: int, comment: Item, numbers: Mapping[str | None, int]) -> str:
+    text = quoted(comment.text, COMMENT_CHARACTERS)
+    return f"{number}. {comment.author or 'deleted'}, to {numbers.get(comment.parent_id, '?')}: {text}"

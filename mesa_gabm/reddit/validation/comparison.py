@@ -1,0 +1,117 @@
+"""Like with like: the same kind of users and the same hours, simulated, real, and on training days."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mesa_gabm.reddit.coverage import Coverage, covered_until
+from mesa_gabm.reddit.data import Trace
+from mesa_gabm.reddit.forum import Forum, items_of
+from mesa_gabm.reddit.times import DAY, HOUR, as_datetime
+from mesa_gabm.reddit.validation.metrics import DISTANCES, DISTRIBUTIONS, MEASURES, per_user_errors
+from mesa_gabm.reddit.validation.windows import Window, copied_from_view
+
+if TYPE_CHECKING:
+    from mesa_gabm.reddit.model import RedditModel
+
+_TRAINING_WINDOWS = 28
+_BY_DAY = ("actions", "users", "post_share", "answer_share", "newcomer_share", "mean_depth")
+
+
+class Comparison:
+    """A run so far, and its real counterparts.
+
+    Attributes:
+        whole_run: All simulated actions.
+        simulated: Those in the hours that the real data covers, or all of them in a forecast.
+        real: The real actions of those hours, or None in a forecast.
+    """
+
+    def __init__(self, model: "RedditModel", trace: Trace) -> None:
+        self._training = model.training
+        start, known = model.training.cutoff, trace.items[trace.items["time"] < model.now]
+        self._forum = Forum(items_of(known), model.training)
+        self._actions = [self._forum.items[item] for item in known["id"][model.community.by_members(known)]]
+        self.whole_run = Window.of(
+            model.simulated, model.forum, start, model.now, lambda item: model.copied.get(item.id)
+        )
+        end = min(model.now, _real_until(trace, start))
+        self.real = self._real_window(start, end) if end > start else None
+        self.simulated = self.whole_run.part(start, end - start) if self.real else self.whole_run
+
+    @cached_property
+    def training_windows(self) -> list[Window]:
+        """The latest covered windows with the same hours of the day. None overlaps another."""
+        coverage, length = self._training.coverage, self.simulated.end - self.simulated.start
+        stride = max(1, math.ceil(length / DAY)) * DAY
+        starts = np.arange(self.simulated.start - stride, self._training.since, -stride)
+        return [
+            self._real_window(start, start + length)
+            for start in starts[coverage.holds(starts, length)][:_TRAINING_WINDOWS]
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `metrics.json`."""
+        simulated, real, training = self.simulated, self.real, self.training_windows
+        window = {
+            "start": as_datetime(simulated.start).isoformat(),
+            "hours": (simulated.end - simulated.start) / HOUR,
+        }
+        return {
+            "window": window | {"real": real is not None, "training_windows": len(training)},
+            "measures": {
+                name: {
+                    "simulated": measure(simulated),
+                    "real": real and measure(real),
+                    "training": _span(map(measure, training)),
+                }
+                for name, measure in MEASURES.items()
+            },
+            "distances": real
+            and {
+                name: {
+                    "simulated": distance(simulated, real),
+                    "training": _span(distance(day, real) for day in training),
+                }
+                for name, distance in DISTANCES.items()
+            },
+            "distributions": {
+                name: {"simulated": counts(simulated).tolist(), "real": real and counts(real).tolist()}
+                for name, counts in DISTRIBUTIONS.items()
+            },
+            "per_user": real and per_user_errors(simulated, real),
+            "by_day": [
+                self._day(start)
+                for start in np.arange(self.whole_run.start, self.whole_run.end, DAY).tolist()
+            ],
+        }
+
+    def _day(self, start: float) -> dict[str, Any]:
+        simulated = self.whole_run.part(start, DAY)
+        real = self.real.part(start, DAY) if self.real and self.real.end >= simulated.end else None
+        sides = {"simulated": simulated, "real": real}
+        measures = {
+            side: day and {name: MEASURES[name](day) for name in _BY_DAY} for side, day in sides.items()
+        }
+        return {"start": as_datetime(start).isoformat(), "hours": (simulated.end - start) / HOUR, **measures}
+
+    def _real_window(self, start: float, end: float) -> Window:
+        return Window.of(
+            self._actions, self._forum, start, end, lambda item: copied_from_view(item, self._forum)
+        )
+
+
+def _real_until(trace: Trace, start: float) -> float:
+    """How far from `start` the real data runs on without a gap."""
+    times = trace.items["time"]
+    end = covered_until(trace.items) if times.iloc[-1] >= start else start
+    stretches = Coverage.of(trace.items, times.iloc[0], max(end, times.iloc[-1])).stretches
+    return min(end, max((float(last) for first, last in stretches if first <= start), default=start))
+
+
+def _span(values: Iterable[float | None]) -> dict[str, float] | None:
+    known = [value for value in values if value is not None]
+    return {"low": min(known), "median": float(np.median(known)), "high": max(known)} if known else None
