@@ -42,7 +42,7 @@ def test_the_shared_store_keeps_only_probes(tmp_path):
     for _ in range(2):
         engine = FakeBackend()
         answer_wave(StoredBackend(engine, ResponseStore(tmp_path / "s"), probes_only=True), WAVE)
-    assert engine.requests == WAVE[:3]
+    assert set(engine.requests) == set(WAVE[:3])
 
 
 def fill(path, worker):

@@ -1,15 +1,17 @@
 """Running models whose every layer is full attention, so that any prefix of a prompt can be reused."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from transformers.cache_utils import Cache, DynamicLayer
 
-from mesa_gabm.backends.checkpoint import Tokens, branches, sum_along
+from mesa_gabm.backends.checkpoint import Tokens, branches, shared_length, sum_along
 from mesa_gabm.backends.decoding import Prefilled, padding_mask
 from mesa_gabm.backends.forward import forward
 from mesa_gabm.backends.prefix_cache import BLOCK, PrefixCache
+from mesa_gabm.backends.token_tree import TokenTree
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Scores, Usage
 
@@ -55,6 +57,8 @@ class AttentionRunner:
     def __init__(self, model: Any, cache_tokens: int) -> None:
         self._model = model
         self._prefixes = PrefixCache(cache_tokens)
+        # Attention is computed between all branches of a pass. A CPU gains nothing from a large one.
+        self._added_tokens = 192 if model.device.type == "cpu" else 2048
         layers = _stock_layers(model)
         self._layers, self._one_key = len(layers), layers[0].keys
 
@@ -68,9 +72,13 @@ class AttentionRunner:
         return len(forms) == 1 and model.config._attn_implementation in ("sdpa", "eager")
 
     def score(self, prompts: Sequence[Tokens], options: Sequence[Sequence[Tokens]]) -> list[Scores]:
-        # Sorted, prompts that start alike follow each other and find their prefix still cached.
-        order = sorted(range(len(prompts)), key=prompts.__getitem__)
-        scores = {index: self._score(prompts[index], options[index]) for index in order}
+        # Sorted, prompts that start alike follow each other, to share a pass or find their prefix cached.
+        waiting = deque(sorted(range(len(prompts)), key=prompts.__getitem__))
+        scores: dict[int, Scores] = {}
+        while waiting:
+            batch = self._next_batch(waiting, prompts, options)
+            answers = self._score([prompts[index] for index in batch], [options[index] for index in batch])
+            scores.update(zip(batch, answers, strict=True))
         return [scores[index] for index in range(len(prompts))]
 
     def prefill(self, prompts: Sequence[Tokens], room: int) -> Prefilled:
@@ -84,39 +92,60 @@ class AttentionRunner:
             own = states[:, :, row : row + 1, :, padding:]
             known = self._recall(prompt, own)
             logits.append(forward(self._model, [prompt[known:]], _cache_in(own, known))[0][0, -1])
-            self._prefixes.keep(prompt, own)
+            self._prefixes.keep(prompt, own, range(len(prompt)))
             computed.append(len(prompt) - known)
         mask = padding_mask(prompts, states.device)
         return Prefilled(_cache_in(states, width), torch.stack(logits), mask, computed)
 
-    def _score(self, prompt: Tokens, options: Sequence[Tokens]) -> Scores:
-        """One pass over the prompt's new part and the tree of options, each node seeing its ancestors."""
-        tree = branches(options)
-        nodes = list(tree)[1:]
-        states = self._reserve(1, len(prompt) + len(nodes))
-        known = self._recall(prompt, states)
-        tokens = (*prompt[known:], *(node[-1] for node in nodes))
-        positions = [*range(known, len(prompt)), *(len(prompt) + len(node) - 1 for node in nodes)]
-        visible = torch.ones(len(tokens), known + len(tokens), dtype=torch.bool).tril(known)
-        ancestry = [[node[: len(other)] == other for other in nodes] for node in nodes]
-        visible[len(prompt) - known :, len(prompt) :] = torch.tensor(ancestry, dtype=torch.bool)
-        mask = torch.zeros(visible.shape, dtype=states.dtype).masked_fill(
-            ~visible, torch.finfo(states.dtype).min
-        )
+    def _next_batch(
+        self, waiting: deque[int], prompts: Sequence[Tokens], options: Sequence[Sequence[Tokens]]
+    ) -> list[int]:
+        """The next prompt, and those after it that share its cached part and add little to the pass."""
+        batch = [waiting.popleft()]
+        known, added = self._known(prompts[batch[0]]), 0
+        while waiting:
+            prompt = prompts[waiting[0]]
+            shared = shared_length(prompts[batch[-1]], prompt[:-1])
+            added += len(prompt) - shared + len(branches(options[waiting[0]]))
+            if shared < max(known, self._known(prompt)) or added > self._added_tokens:
+                break
+            batch.append(waiting.popleft())
+        return batch
+
+    def _score(self, prompts: Sequence[Tokens], options: Sequence[Sequence[Tokens]]) -> list[Scores]:
+        """One pass over the tree of the prompts' new parts and their options."""
+        tree = TokenTree(self._known(prompts[0]))
+        paths, sizes = [], [0]
+        forks: list[tuple[int, Tokens, list[int], int]] = []
+        for row, prompt in enumerate(prompts):
+            paths.append(tree.add(prompt[tree.known :]))
+            end = paths[-1][-1]
+            for prefix, following in branches(options[row]).items():
+                forks.append((row, prefix, following, [end, *tree.add(prefix, end)][-1]))
+            sizes.append(len(tree.tokens))
+        states = self._reserve(1, tree.known + len(tree.tokens))
+        self._recall(prompts[0], states)
+        hidden = torch.from_numpy(~tree.visible()).to(states.device)
         (logits,), _ = forward(
             self._model,
-            [tokens],
-            _cache_in(states, known),
-            attention_mask=mask[None, None].to(states.device),
-            position_ids=torch.tensor([positions], device=states.device),
-            keep=len(tree),
+            [tree.tokens],
+            _cache_in(states, tree.known),
+            keep=torch.tensor([node for *_, node in forks], device=states.device),
+            attention_mask=(hidden.to(states.dtype) * torch.finfo(states.dtype).min)[None, None],
+            position_ids=torch.tensor([tree.positions], device=states.device),
         )
-        self._prefixes.keep(prompt, states)
-        steps = {
-            prefix: dict(zip(following, row[following].tolist(), strict=True))
-            for (prefix, following), row in zip(tree.items(), logits.log_softmax(-1), strict=True)
-        }
-        return Scores(sum_along(options, steps), Usage(len(prompt), len(tokens)))
+        steps: list[dict[Tokens, dict[int, float]]] = [{} for _ in prompts]
+        for (row, prefix, following, _), logprobs in zip(forks, logits.log_softmax(-1), strict=True):
+            steps[row][prefix] = dict(zip(following, logprobs[following].tolist(), strict=True))
+        for prompt, path in zip(prompts, paths, strict=True):
+            self._prefixes.keep(prompt, states, [*range(tree.known), *(tree.known + node for node in path)])
+        return [
+            Scores(sum_along(options[row], steps[row]), Usage(len(prompt), sizes[row + 1] - sizes[row]))
+            for row, prompt in enumerate(prompts)
+        ]
+
+    def _known(self, prompt: Tokens) -> int:
+        return len(self._prefixes.lookup(prompt[:-1])) * BLOCK
 
     def _reserve(self, rows: int, length: int) -> torch.Tensor:
         _, heads, _, channels = self._one_key.shape

@@ -118,3 +118,8 @@ def sum_along(options: Sequence[Tokens], steps: Mapping[Tokens, Mapping[int, flo
     return tuple(
         sum(steps[option[:length]][token] for length, token in enumerate(option)) for option in options
     )
+
+
+def shared_length(first: Tokens, second: Tokens) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))

@@ -15,10 +15,11 @@ def _cache_argument(method: Callable[..., Any]) -> str:
 
 
 def forward(
-    model: Any, tokens: Any, states: Any, keep: int = 1, **arguments: Any
+    model: Any, tokens: Any, states: Any, keep: int | torch.Tensor = 1, **arguments: Any
 ) -> tuple[torch.Tensor, Any]:
-    """The logits after the last `keep` tokens of each row, and the cache, which is changed in place."""
+    """The logits after the last `keep` tokens, or at those indexes, and the cache, changed in place."""
+    rows = keep if isinstance(keep, int) else len(keep)
     name = _cache_argument(type(model).forward)
     inputs = torch.as_tensor(tokens, device=model.device)
     output = model(inputs, use_cache=True, logits_to_keep=keep, **{name: states}, **arguments)
-    return output.logits[:, -keep:].float(), output.get(name)
+    return output.logits[:, -rows:].float(), output.get(name)

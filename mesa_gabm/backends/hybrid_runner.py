@@ -7,15 +7,10 @@ from typing import Any
 
 import torch
 
-from mesa_gabm.backends.checkpoint import Tokens
+from mesa_gabm.backends.checkpoint import Tokens, shared_length
 from mesa_gabm.backends.decoding import Prefilled, padding_mask
 from mesa_gabm.backends.forward import forward
 from mesa_gabm.turns import Scores, Usage
-
-
-def _shared_length(first: Tokens, second: Tokens) -> int:
-    differences = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
 
 
 class HybridRunner:
@@ -55,7 +50,7 @@ class HybridRunner:
         while pending and stems:
             group, cache, known = pending.pop()
             first = stems[group[0]]
-            shared = _shared_length(first, stems[group[-1]])
+            shared = shared_length(first, stems[group[-1]])
             if shared > known:
                 _, cache = self._forward([first[known:shared]], deepcopy(cache), known, keep=1)
                 computed += shared - known

@@ -1,7 +1,7 @@
 """The attention keys and values of earlier prompts, kept for prompts that start the same way."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 
 import torch
@@ -35,11 +35,12 @@ class PrefixCache:
             blocks.append(self._blocks[key])
         return blocks
 
-    def keep(self, tokens: Tokens, states: torch.Tensor) -> None:
+    def keep(self, tokens: Tokens, states: torch.Tensor, places: Sequence[int]) -> None:
+        """Keep the states of these tokens, which lie at `places`."""
         # Backwards, so that a block is never dropped before those that depend on it.
         for index, key in reversed(list(enumerate(_block_keys(tokens)))):
             if key not in self._blocks:
-                self._blocks[key] = states[..., index * BLOCK : (index + 1) * BLOCK, :].clone()
+                self._blocks[key] = states[..., list(places[index * BLOCK : (index + 1) * BLOCK]), :]
             self._blocks.move_to_end(key)
         while len(self._blocks) > self._capacity:
             self._blocks.popitem(last=False)

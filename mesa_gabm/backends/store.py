@@ -118,6 +118,8 @@ class StoredBackend:
         stored = self._store.get(list(keys.values()))
         answers = {request: decode(stored[key]) for request, key in keys.items() if key in stored}
         missing = [request for request in dict.fromkeys(requests) if request not in answers]
+        # Prompts that start alike must reach the engine together.
+        missing.sort(key=lambda request: getattr(request, "prompt", ""))
         for start in range(0, len(missing), _REQUESTS_A_COMMIT):
             batch = missing[start : start + _REQUESTS_A_COMMIT]
             answers.update(zip(batch, compute(batch), strict=True))
