@@ -16,7 +16,7 @@ from mesa_gabm.selection import (
     Situation,
     SolvedOffsets,
 )
-from mesa_gabm.studies import RunFolder, load_run
+from mesa_gabm.studies import RunFolder, calibrate, load_run
 from mesa_gabm.turns import Score, Scores, Text, Turn, Write, ask
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "Turn",
     "Write",
     "ask",
+    "calibrate",
     "load_backend",
     "load_run",
     "read_trace",

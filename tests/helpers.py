@@ -2,9 +2,13 @@
 
 import gzip
 import json
+import sys
+
+import pytest
 
 from mesa_gabm import Scores, Situation, Text
 from mesa_gabm.backends import answer_wave
+from mesa_gabm.cli import main
 from mesa_gabm.reddit.data.trace import SAMPLE
 from mesa_gabm.turns import KeyedRandom, Usage, drive
 
@@ -88,3 +92,10 @@ def comment(id, parent, time, author="bob", thread="t3_p", **fields):
         "body": "Hi.",
         **fields,
     }
+
+
+def command(monkeypatch, *words):
+    monkeypatch.setattr(sys, "argv", ["mesa-gabm", *map(str, words)])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    return stop.value.code

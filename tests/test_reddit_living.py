@@ -159,7 +159,7 @@ def test_a_closed_community_gets_no_newcomers_and_goes_on(tmp_path):
 
 def test_a_taste_for_the_first_option_does_not_shape_the_forum():
     def keen_on_the_first(prompt, option):
-        return 5 * (option in ("1", "A", "post", "ignore")) + KeyedRandom.of(prompt, option).uniform()
+        return 5 * (option in ("01", "A", "post", "ignore")) + KeyedRandom.of(prompt, option).uniform()
 
     def gaps(selector):
         model = RedditModel(
@@ -301,3 +301,23 @@ def test_a_users_record_counts_only_as_far_as_it_has_predicted(users_differ):
         0.05 if users_differ else 0.02
     )
     assert fitted.rate("unknown", 0) <= fitted.rate("once", 0) < 0.6
+
+
+def test_a_draft_that_parrots_its_prompt_is_written_again():
+    class Parrot(FakeBackend):
+        def write(self, requests):
+            return [
+                Text(
+                    "You are a member of the Reddit community."
+                    if r.seed % 2
+                    else f"My own {r.seed} words, at last."
+                )
+                for r in requests
+            ]
+
+    model = RedditModel(llm=Parrot(), selector="puppeteered", rng=1, hours=48)
+    model.run_model()
+    assert np.mean([item.text.startswith("You are") for item in model.simulated]) == pytest.approx(
+        1 / 8, abs=0.07
+    )
+    assert model.counts["copied_texts_retried"] == pytest.approx(0.75 * len(model.simulated), rel=0.25)

@@ -1,13 +1,11 @@
 import json
-import sys
 
 import networkx as nx
 import pandas as pd
 import pytest
-from helpers import FakeBackend
+from helpers import FakeBackend, command
 
 from mesa_gabm import InputError, RedditModel, RunFolder, load_run
-from mesa_gabm.cli import main
 
 
 def start(path, backend=None, **arguments):
@@ -95,13 +93,6 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="later release"):
         load_run(tmp_path)
-
-
-def command(monkeypatch, *words):
-    monkeypatch.setattr(sys, "argv", ["mesa-gabm", *map(str, words)])
-    with pytest.raises(SystemExit) as stop:
-        main()
-    return stop.value.code
 
 
 def test_the_command_prints_the_cutoff_the_threads_and_the_table(tmp_path, monkeypatch, capsys):

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from mesa_gabm.cli.calibration import calibration
 from mesa_gabm.cli.check_engine import check_engine
 from mesa_gabm.cli.reddit import reddit
 from mesa_gabm.errors import InputError
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(reddit)
+app.command()(calibration)
 app.command()(check_engine)
 
 

@@ -18,7 +18,7 @@ def progress_bar(description: str, total: int | None, usage: Usage) -> Iterator[
     tokens = "{task.fields[usage].computed_prompt_tokens:,} tokens read, "
     tokens += "{task.fields[usage].generated_tokens:,} written"
     columns = (
-        TextColumn(description),
+        TextColumn("{task.description}"),
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),

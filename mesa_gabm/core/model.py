@@ -98,6 +98,8 @@ class GenerativeModel(mesa.Model):
         """The probe contexts, frozen at their first use."""
         if name not in self._probes:
             self._probes[name] = self.probe_contexts(name)
+        if self._probes[name].count < 1:
+            raise InputError(f"There is no context on which to calibrate {name!r}. Train on more data.")
         return self._probes[name]
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -20,12 +20,14 @@ _TITLE_TOKENS = 32
 # Beyond the wanted length, to let the sentence in progress end.
 _SPARE_TOKENS = 16
 _ATTEMPTS = 5
+_MOSTLY = 0.5
 
 
 class Redditor(GenerativeAgent, ABC):
     """A user who, on each visit, posts or comments. `posts`, `comments` and `answers` are their counts."""
 
     model: "RedditModel"
+    drafts = 1
 
     def __init__(self, model: "RedditModel", name: str) -> None:
         super().__init__(model, name)
@@ -73,20 +75,32 @@ class Redditor(GenerativeAgent, ABC):
         return Item(reply_id, parent.id, parent.thread_id, self.name, time, None, text, depth, simulated=True)
 
     def _compose(self, item_id: str, prompt: str, lead: str, kind: str) -> Turn[str]:
+        """The first draft that is not mostly copied from the prompt, or else the least copied one."""
         if not self.model.language:
             return ""
-        if example := self.example(kind):
-            limit = self.model.settings.max_tokens
-            tokens = min(self.model.language.count_tokens([example])[0], limit)
-            asked = prompt + prompts.ASK_LENGTH.format(words=min(len(example.split()), limit))
-            whole = yield from self._write_text(
-                asked, lead, max_tokens=min(tokens + _SPARE_TOKENS, limit), min_tokens=tokens
+        example = self.example(kind)
+        copied: dict[str, float | None] = {}
+        for attempt in range(self.drafts):
+            self.model.counts["copied_texts_retried"] += attempt > 0
+            text = yield from (
+                self._write_like(example, prompt, lead) if example else self._write_text(prompt, lead)
             )
-            text = shortened(whole, len(example))
-        else:
-            text = yield from self._write_text(prompt, lead)
-        self.model.copied[item_id] = copied_share(text, prompt + lead)
+            copied[text] = copied_share(text, prompt + lead)
+            if (copied[text] or 0) <= _MOSTLY:
+                break
+        text = min(copied, key=lambda draft: copied[draft] or 0)
+        self.model.copied[item_id] = copied[text]
         return text
+
+    def _write_like(self, example: str, prompt: str, lead: str) -> Turn[str]:
+        """A text about as long as the example."""
+        limit = self.model.settings.max_tokens
+        tokens = min(self.model.language.count_tokens([example])[0], limit)
+        prompt += prompts.ASK_LENGTH.format(words=min(len(example.split()), limit))
+        text = yield from self._write_text(
+            prompt, lead, max_tokens=min(tokens + _SPARE_TOKENS, limit), min_tokens=tokens
+        )
+        return shortened(text, len(example))
 
     def _write_text(self, prompt: str, lead: str, one_line: bool = False, **sampling: Any) -> Turn[str]:
         """A text that is not empty, unless the model is the null model."""

@@ -68,3 +68,11 @@ class Coverage:
         passed = np.concatenate([[0], np.diff(self.stretches)[:, 0].cumsum()])
         index = int(np.clip(np.searchsorted(passed, observed) - 1, 0, len(self.stretches) - 1))
         return float(self.stretches[index, 0] + observed - passed[index])
+
+
+def unbroken_until(items: pd.DataFrame, start: float) -> float:
+    """How far from `start` the data runs on without a gap."""
+    times = items["time"]
+    end = covered_until(items) if times.iloc[-1] >= start else start
+    stretches = Coverage.of(items, times.iloc[0], max(end, times.iloc[-1])).stretches
+    return min(end, max((float(last) for first, last in stretches if first <= start), default=start))

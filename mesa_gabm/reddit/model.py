@@ -28,6 +28,7 @@ from mesa_gabm.turns import Turn
 
 _COUNTS = (
     "empty_texts_retried",
+    "copied_texts_retried",
     "histories_shortened",
     "feeds_shortened",
     "threads_shortened",
@@ -58,9 +59,9 @@ class RedditModel(GenerativeModel):
         **parameters: Any,
     ) -> None:
         settings = RedditSettings.check(parameters)
-        self._trace = read_trace(data, settings.subreddit, settings.keep_usernames)
-        self.now = settings.cutoff or choose_cutoff(self._trace, settings.ticks * TICK / HOUR)
-        self.training = split(self._trace, settings.since, self.now)
+        self.trace = read_trace(data, settings.subreddit, settings.keep_usernames)
+        self.now = settings.cutoff or choose_cutoff(self.trace, settings.ticks * TICK / HOUR)
+        self.training = split(self.trace, settings.since, self.now)
         super().__init__(selector, llm, backend, engine, rng, settings)
         self.counts.update(dict.fromkeys(_COUNTS, 0))
         self.forum = Forum.of(self.training)
@@ -104,7 +105,7 @@ class RedditModel(GenerativeModel):
 
     def comparison(self) -> Comparison:
         """The time simulated so far, beside the real data of the same time."""
-        return Comparison(self, self._trace)
+        return Comparison(self)
 
     def metrics(self) -> dict[str, Any]:
         return self.comparison().summary()
@@ -116,7 +117,7 @@ class RedditModel(GenerativeModel):
         description = super().description()
         period = {name: as_datetime(getattr(self.training, name)).isoformat() for name in ("since", "cutoff")}
         description["parameters"] |= {"subreddit": self.training.subreddit, **period}
-        return description | {"data_hash": self._trace.digest}
+        return description | {"data_hash": self.trace.digest}
 
     def _redditor(self, name: str) -> Redditor:
         """Users become Mesa agents when they first have something to decide."""

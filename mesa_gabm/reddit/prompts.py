@@ -71,7 +71,8 @@ class Prompts:
         if self._blank:
             return Page("", posts)
         heading = "The posts on the front page:"
-        lines = [f"{rank}. {self._feed_entry(post, at)}" for rank, post in enumerate(posts, start=1)]
+        labels = numbers(1, len(posts))
+        lines = [f"{label}. {self._feed_entry(post, at)}" for label, post in zip(labels, posts, strict=True)]
         kept = self._budget.less(self._intro, heading).fitting(lines, at_least=1)
         self._counts["feeds_shortened"] += kept < len(posts)
         feed = "\n".join([heading, *lines[:kept], *left_out(len(lines) - kept, "more posts")])
@@ -99,6 +100,11 @@ class Prompts:
         if not kept:
             return ""
         return "\n".join([heading, *left_out(len(written) - kept, "older entries"), *reversed(lines[:kept])])
+
+
+def numbers(first: int, count: int) -> list[str]:
+    """Labels of at least two digits. After a bare 2, small models expect 20 and seldom stop."""
+    return [f"{number:02}" for number in range(first, first + count)]
 
 
 def describe_post(post: Item, characters: int = POST_CHARACTERS) -> str:

@@ -80,13 +80,24 @@ class SolvedOffsets(Estimator):
         self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom
     ) -> Turn[np.ndarray]:
         sample = yield from self.sample(decision, reader)
-        rates = _rates_for(decision, sample) if sample.rates is None else sample.rates
-        target = rates.mean(axis=0)
-        possible = target > 0
-        logits = np.nan_to_num(beta * sample.logits) + _log(rates)
-        labels = [label for label, keep in zip(sample.labels, possible, strict=True) if keep]
-        shifts = dict(zip(labels, solve_offsets(logits[:, possible], target[possible]), strict=True))
-        return _log(decision.target) + [shifts.get(label, np.nan) for label in decision.options]
+        aim = (decision.options, decision.rates) if sample.rates is None else None
+        memory, key = reader.probes.memory, (self, reader.reasoning, decision.calibration, beta, aim)
+        if key not in memory:
+            memory[key] = _shifts(
+                sample, _rates_for(decision, sample) if sample.rates is None else sample.rates, beta
+            )
+        return _log(decision.target) + np.array(
+            [memory[key].get(label, np.nan) for label in decision.options]
+        )
+
+
+def _shifts(sample: ProbeSample, rates: np.ndarray, beta: float) -> dict[str, float]:
+    """What each label needs on top of its log rate, for the probes to meet their mean rate."""
+    target = rates.mean(axis=0)
+    possible = target > 0
+    logits = np.nan_to_num(beta * sample.logits) + _log(rates)
+    labels = [label for label, keep in zip(sample.labels, possible, strict=True) if keep]
+    return dict(zip(labels, solve_offsets(logits[:, possible], target[possible]), strict=True))
 
 
 def corrected(logits: np.ndarray, beta: float, offsets: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -100,7 +111,7 @@ def corrected(logits: np.ndarray, beta: float, offsets: np.ndarray, target: np.n
 
 def _rates_for(decision: Decision, sample: ProbeSample) -> np.ndarray:
     """The decision's rates, as those of every probe."""
-    if set(sample.labels) != set(decision.options) or np.isnan(sample.logits).any():
+    if set(sample.labels) != set(decision.options):
         raise InputError(f"Probes for {decision.name!r} need its very options, or else rates of their own.")
     rates = dict(zip(decision.options, decision.target, strict=True))
     return np.tile([rates[label] for label in sample.labels], (len(sample.logits), 1))

@@ -67,7 +67,7 @@ class ProbeSampler:
             count = needed
             readings = yield from self.reader.read((calibration, index) for index in range(count))
             labels, logits, rates = _tabulate(readings)
-            variance = _log_odds_variance(logits, rates)
+            variance = _log_odds_variance(logits) if rates is None else _weighted_variance(logits, rates)
             # At most doubling, so that one noisy estimate of the spread wastes little.
             needed = min(self._needed(variance), 2 * count)
         return ProbeSample(labels, logits, rates, count, math.sqrt(variance / count))
@@ -109,8 +109,8 @@ class ProbeSampler:
 
     def _read_fixed(self, wanted: Sequence[tuple[Hashable, int]]) -> Turn[np.ndarray]:
         _, logits, rates = _tabulate((yield from self.reader.read(wanted)))
-        if rates is not None or np.isnan(logits).any():
-            raise InputError("Probes with a panel must all have the same options, and no rates of their own.")
+        if rates is not None:
+            raise InputError("Probes with a panel can have no rates of their own.")
         return logits
 
 
@@ -123,14 +123,26 @@ def _tabulate(readings: Sequence[Reading]) -> tuple[tuple[str, ...], np.ndarray,
         logits[row, columns] = reading.logits
         if rates is not None:
             rates[row, columns] = reading.decision.target
+    if rates is None and np.isnan(logits).any():
+        raise InputError("Probes whose options differ need rates of their own.")
     return labels, logits, rates
 
 
-def _log_odds_variance(logits: np.ndarray, rates: np.ndarray | None = None) -> float:
-    """The variance over rows of the log-odds between two options, averaged over pairs by their rates."""
-    odds = np.ma.masked_invalid(logits[:, :, None] - logits[:, None, :])
-    weights = np.ones(logits.shape[1]) if rates is None else rates.mean(axis=0)
-    pairs = np.triu(np.outer(weights, weights), k=1) * (odds.count(axis=0) > 1)
-    if not pairs.any():
+def _log_odds_variance(logits: np.ndarray) -> float:
+    """The variance over rows of the log-odds between two options, averaged over the pairs."""
+    if min(logits.shape) < 2:
         return 0.0
-    return float(np.average(odds.var(axis=0, ddof=1).filled(0), weights=pairs))
+    centred = logits - logits.mean(axis=1, keepdims=True)
+    return float(2 * centred.var(axis=0, ddof=1).sum() / (logits.shape[1] - 1))
+
+
+def _weighted_variance(logits: np.ndarray, rates: np.ndarray) -> float:
+    """The variance of log-odds that would move an even chance as much as the most moved option is moved.
+
+    Noise in the logit of a rare option hardly changes any probability, and is worth few probes.
+    """
+    levels = np.ma.masked_invalid(logits)
+    levels -= (levels * rates).sum(axis=1, keepdims=True)
+    deviations = (levels - levels.mean(axis=0)).filled(0)
+    changes = rates * (deviations - (rates * deviations).sum(axis=1, keepdims=True))
+    return float((4 * changes).var(axis=0, ddof=1).max()) if len(logits) > 1 else 0.0

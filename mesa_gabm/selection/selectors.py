@@ -74,23 +74,22 @@ class Bayesian(ActionSelector):
         if not isinstance(self.estimator, Estimator | None) and self.estimator not in ESTIMATORS:
             raise InputError(f"Unknown estimator {self.estimator!r}. Choose from: {', '.join(ESTIMATORS)}.")
 
-    def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
-        target = decision.target
-        if self.beta == 0 or np.count_nonzero(target) == 1:
-            return target
-        estimator = (
+    @property
+    def estimator_in_use(self) -> Estimator:
+        return (
             self.estimator
             if isinstance(self.estimator, Estimator)
             else ESTIMATORS[self.estimator or "solved"]
         )
+
+    def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
+        target = decision.target
+        if self.beta == 0 or np.count_nonzero(target) == 1:
+            return target
         reader = ProbeReader(situation.probes(decision.name), self.reasoning)
-        if reader.probes.count < 1:
-            raise InputError(
-                f"There is no context on which to calibrate {decision.name!r}. Train on more data."
-            )
         offsets, logits = yield from together(
             [
-                estimator.offsets(decision, self.beta, reader, situation.run_noise),
+                self.estimator_in_use.offsets(decision, self.beta, reader, situation.run_noise),
                 read_logits(decision, situation.noise, self.reasoning),
             ]
         )

@@ -3,10 +3,14 @@
 import math
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
 
 _TOLERANCE = 1e-9
 _MAX_STEPS = 200
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    # On arrays this small, scipy's checks would take most of the time.
+    return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
 
 def solve_offsets(logits: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -25,7 +29,7 @@ def solve_offsets(logits: np.ndarray, target: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(target))
     for remaining in range(halvings, -1, -1):
         offsets = _descend(centred / 2**remaining, target, 2 * offsets)
-    error = np.abs(np.exp(log_softmax(centred + offsets, axis=1)).mean(axis=0) - target).max()
+    error = np.abs(np.exp(_log_softmax(centred + offsets)).mean(axis=0) - target).max()
     if not error < 1e-6:
         raise FloatingPointError(f"The offsets miss their target by {error:.2g}.")
     return offsets - centres
@@ -33,15 +37,15 @@ def solve_offsets(logits: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def _descend(logits: np.ndarray, target: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     def objective(candidate: np.ndarray) -> float:
-        return logsumexp(logits + candidate, axis=1).mean() - target @ candidate
+        return np.logaddexp.reduce(logits + candidate, axis=1).mean() - target @ candidate
 
     for _ in range(_MAX_STEPS):
         # Rescaling in log space gets tiny rates right, and Newton's step then converges fast.
-        shortfall = np.log(target * len(logits)) - logsumexp(log_softmax(logits + offsets, axis=1), axis=0)
+        shortfall = np.log(target * len(logits)) - np.logaddexp.reduce(_log_softmax(logits + offsets), axis=0)
         if np.abs(shortfall).max() < _TOLERANCE:
             break
         offsets = offsets + shortfall
-        probabilities = np.exp(log_softmax(logits + offsets, axis=1))
+        probabilities = np.exp(_log_softmax(logits + offsets))
         mean = probabilities.mean(axis=0)
         hessian = np.diag(mean + 1e-10 * target) - probabilities.T @ probabilities / len(logits)
         step = np.linalg.solve(hessian, target - mean)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import networkx as nx
 import pandas as pd
@@ -18,6 +18,12 @@ from mesa_gabm.reddit import thread_graph
 
 FORMAT_VERSION = 1
 _UNFINISHED = ".partial"
+
+
+class Results(Protocol):
+    def tables(self) -> dict[str, pd.DataFrame]: ...
+
+    def metrics(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class RunFolder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        self._description: dict[str, Any] = {}
         self._started = time.monotonic()
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and a run needs a folder.")
@@ -65,46 +72,53 @@ class RunFolder:
                 f"{self.path} holds other files, such as {others[0].name}. Choose an empty folder."
             )
 
-    def attach(self, model: GenerativeModel) -> None:
-        """Claim the folder for a model that has yet to run, and keep its language model's answers there."""
-        description = json.loads(json.dumps(model.description()))
+    def attach(self, model: GenerativeModel, **purpose: Any) -> None:
+        """Claim the folder for a model that has yet to run, and keep its language model's answers there.
+
+        Args:
+            **purpose: What else makes this run the run it is, as JSON values.
+        """
+        description = {"package": version("mesa-gabm"), "purpose": purpose, **model.description()}
+        self._description = json.loads(json.dumps(description))
         if self._earlier is None:
             self.path.mkdir(parents=True, exist_ok=True)
             self._write_json("run.json", self._info(model, finished=False))
-        elif changes := list(_changes(self._earlier, {"package": version("mesa-gabm"), **description})):
+        elif changes := list(_changes(self._earlier, self._description)):
             raise InputError(
                 f"{self.path} holds a different run ({'; '.join(changes[:3])}). Choose another folder."
             )
         model.language.store_in(self.path / "responses.sqlite")
 
-    def save(self, model: GenerativeModel) -> Run:
-        """Write the results of the attached model. `run.json` comes last, and marks the run finished."""
-        tables, metrics = model.tables(), model.metrics()
+    def save(self, model: GenerativeModel, results: Results | None = None) -> Run:
+        """Write the attached model's results, or others got with it. `run.json` comes last."""
+        info = self._info(model, finished=True)
+        tables, metrics = (results or model).tables(), (results or model).metrics()
         for name, table in tables.items():
-            with self._replacing(f"{name}.parquet") as file:
+            with self.replacing(f"{name}.parquet") as file:
                 table.to_parquet(file, index=False)
         self._write_json("metrics.json", metrics)
-        info = self._info(model, finished=True) | {"tables": list(tables)}
+        info["tables"] = list(tables)
         self._write_json("run.json", info)
         return Run(info, metrics, tables)
 
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
+        if not self._description:
+            raise InputError("Attach the model to the folder before it runs, and save it afterwards.")
         return {
             "format_version": FORMAT_VERSION,
             "finished": finished,
-            "package": version("mesa-gabm"),
             "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
-            **model.description(),
+            **self._description,
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
             "counts": dict(model.counts),
         }
 
     def _write_json(self, name: str, content: Mapping[str, Any]) -> None:
-        with self._replacing(name) as file:
+        with self.replacing(name) as file:
             file.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
     @contextmanager
-    def _replacing(self, name: str) -> Iterator[Path]:
+    def replacing(self, name: str) -> Iterator[Path]:
         """A file that takes its name only once it is whole."""
         unfinished = self.path / (name + _UNFINISHED)
         yield unfinished

@@ -1,5 +1,6 @@
 """What a subreddit's people do and how often, all learned from before the cutoff."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -33,9 +34,7 @@ def learn_habits(training: Training, feed_length: int) -> Habits:
     forum = Forum.of(training)
     actions = [forum.items[item] for item in training.actions["id"][training.actions["time"] >= start]]
     conversations = Conversations(forum, training, start, memory)
-    visits = [
-        item for item in actions if item.id not in conversations.answers and not _may_be_answer(item, forum)
-    ]
+    visits = [item for item in actions if is_visit(item, forum, conversations.answers)]
     activity = Activity(
         training, visits, Clock(training.coverage, [visit.time for visit in visits], start), memory
     )
@@ -47,7 +46,10 @@ def learn_habits(training: Training, feed_length: int) -> Habits:
     )
 
 
-def _may_be_answer(item: Item, forum: Forum) -> bool:
-    """Whether missing parents hide what a nested comment is. Most are answers, which must not count twice."""
+def is_visit(item: Item, forum: Forum, answers: Collection[str]) -> bool:
+    """Neither an answer, nor a nested comment with missing parents: most of those are answers too."""
     parent = forum.parent(item)
-    return item.parent_id not in (None, item.thread_id) and (parent is None or forum.parent(parent) is None)
+    unclear = item.parent_id not in (None, item.thread_id) and (
+        parent is None or forum.parent(parent) is None
+    )
+    return item.id not in answers and not unclear

@@ -80,6 +80,10 @@ class Activity:
         for visit in visits:
             self.times_of_day.setdefault(visit.author or "", []).append(visit.time % DAY)
 
+    def after_absence(self, standing: Standing, span: float) -> Standing:
+        absence = standing.absence + span
+        return Standing(standing.involvement, absence) if absence < self._memory else Standing()
+
     def after_visit(self, standing: Standing) -> Standing:
         return Standing(1 + standing.involvement * 0.5 ** (4 * standing.absence / self._memory))
 
@@ -97,7 +101,7 @@ class Activity:
         involvements: dict[str, float] = {}
         levels, afterwards = [], []
         for user, absence in zip(table["user"].tolist(), table["absence"].tolist(), strict=True):
-            standing = Standing(involvements[user], absence) if absence < self._memory else Standing()
+            standing = self.after_absence(Standing(involvements.get(user, 0)), absence)
             involvements[user] = self.after_visit(standing).involvement
             levels.append(standing.level)
             afterwards.append(involvements[user])

@@ -36,6 +36,9 @@ class Clock:
         passed = np.concatenate([[0], np.diff(edges)[:, 0].cumsum()])
         return np.interp(self._reading(times), edges.ravel(), passed.repeat(2)[1:-1])
 
+    def between(self, earlier: float, later: float) -> float:
+        return float(self._reading(later) - self._reading(earlier))
+
     def later(self, time: float, span: float) -> float:
         """The time at which `span` of community time will have passed."""
         weeks, rest = divmod(float(self._reading(time)) + span, WEEK)

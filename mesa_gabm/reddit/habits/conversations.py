@@ -12,7 +12,7 @@ from mesa_gabm.reddit.times import DAY, HOUR
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.turns import KeyedRandom
 
-_LONGEST_HORIZON = 3 * DAY
+LONGEST_HORIZON = 3 * DAY
 _DEPTH_STEPS = (2, 3, 4, 5, 6, 8, 12, 20)
 
 
@@ -67,7 +67,7 @@ class Conversations:
     """
 
     def __init__(self, forum: Forum, training: Training, start: float, memory: float) -> None:
-        self.horizon = min(_LONGEST_HORIZON, memory)
+        self.horizon = min(LONGEST_HORIZON, memory)
         outcomes = real_answers(forum, max(training.since, start - self.horizon), self.horizon)
         self.answers = {answer.id for answer in outcomes.values() if answer}
         # A reply whose chain of parents is broken has no depth, and cannot be shown.

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 class Member(Redditor):
     """A user whose every choice goes through the selector, and who hears of replies."""
 
+    # Small models often parrot what they reply to.
+    drafts = 3
+
     def __init__(self, community: "LivingCommunity", name: str) -> None:
         super().__init__(community.model, name)
         self._community = community

@@ -12,7 +12,7 @@ from mesa_gabm.reddit.habits.conversations import Notification, notification_of
 from mesa_gabm.reddit.living.agent import Member
 from mesa_gabm.reddit.living.prompts import ANSWERS, ASK_ANSWER, ASK_TARGET, LivingPrompts, letter
 from mesa_gabm.reddit.living.schedule import Schedule
-from mesa_gabm.reddit.prompts import ASK_THREAD, Page
+from mesa_gabm.reddit.prompts import ASK_THREAD, Page, numbers
 from mesa_gabm.reddit.times import DAY
 from mesa_gabm.selection import Decision, Probes
 from mesa_gabm.turns import KeyedRandom
@@ -61,7 +61,7 @@ class LivingCommunity(Community):
         return [item for item in real if item.time < real[0].time + DAY] + forum.history(user, at)
 
     def thread(self, feed: Page, at: float) -> Decision:
-        labels = [str(rank) for rank in range(1, len(feed.shown) + 1)]
+        labels = numbers(1, len(feed.shown))
         rates = self.habits.attention.thread_rates(self.model.forum, feed.shown, at)
         return Decision(
             "thread", feed.asking(ASK_THREAD), labels, rates, identities=[post.id for post in feed.shown]
@@ -81,7 +81,7 @@ class LivingCommunity(Community):
 
     def answer(self, page: Page, notification: Notification, rate: float | None) -> Decision:
         rates = None if rate is None else (rate, 1 - rate)
-        return Decision("answer", page.asking(ASK_ANSWER), ANSWERS, rates, _kind_of(notification))
+        return Decision("answer", page.asking(ASK_ANSWER), ANSWERS, rates, kind_of(notification))
 
     def probes(self, name: str) -> Probes:
         kinds = {"thread": self._thread_probes, "target": self._target_probes, "answer": self._answer_probes}
@@ -121,7 +121,7 @@ class LivingCommunity(Community):
     def _answer_probes(self) -> Probes:
         settled = self.habits.conversations.settled
         kinds = {
-            kind: _shuffled([case for case in settled if _kind_of(case) == kind])
+            kind: _shuffled([case for case in settled if kind_of(case) == kind])
             for kind in ("post", "comment")
         }
 
@@ -142,7 +142,7 @@ class LivingCommunity(Community):
         return self.history(f"{_PERSONA}{persona.author}", item.time)
 
 
-def _kind_of(notification: Notification) -> str:
+def kind_of(notification: Notification) -> str:
     """What was replied to. The two kinds of page differ, so each has its own offsets."""
     return "post" if notification.reply.depth == 1 else "comment"
 

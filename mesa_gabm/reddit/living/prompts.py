@@ -48,7 +48,8 @@ class LivingPrompts(Prompts):
             return Page("", [last])
         post = self.forum.items[last.thread_id]
         opening, heading = self._opening(post, user), "The conversation under it:"
-        lines, item = [], last
+        lines: list[str] = []
+        item = last
         while not item.is_post and len(lines) < self._budget.tokens // _TOKENS_A_COMMENT:
             speaker = (
                 "You"

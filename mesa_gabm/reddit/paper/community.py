@@ -10,7 +10,7 @@ from mesa_gabm.reddit.community import Community, Visit
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.paper.population import CorePopulation
 from mesa_gabm.reddit.paper.prompts import ASK_TARGET, PaperPrompts
-from mesa_gabm.reddit.prompts import ASK_THREAD, Page
+from mesa_gabm.reddit.prompts import ASK_THREAD, Page, numbers
 from mesa_gabm.selection import Autonomous, Decision, Puppeteered
 from mesa_gabm.turns import Turn
 
@@ -51,7 +51,7 @@ class PaperRedditor(Redditor):
 
     def _pick_unaided(self, name: str, page: Page, question: str, first_number: int) -> Turn[Item]:
         """The language model's own pick under every selector, or an even chance under the null model."""
-        labels = [str(first_number + index) for index in range(len(page.shown))]
+        labels = numbers(first_number, len(page.shown))
         reads = self.model.language and len(labels) > 1
         rates = None if reads else [1 / len(labels)] * len(labels)
         decision = Decision(

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from mesa_gabm.reddit.budget import left_out, quoted
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.prompts import COMMENT_CHARACTERS, Page, Prompts, describe_post, sections
+from mesa_gabm.reddit.prompts import COMMENT_CHARACTERS, Page, Prompts, describe_post, numbers, sections
 
-ASK_TARGET = "What do you reply to? Answer with a comment's number, or 0 for the post."
+ASK_TARGET = "What do you reply to? Answer with a comment's number, or 00 for the post."
 
 
 class PaperPrompts(Prompts):
@@ -14,15 +14,17 @@ class PaperPrompts(Prompts):
         """The post as 0 and its comments numbered from 1. Over budget, the oldest comments give way."""
         if self._blank:
             return Page("", [post, *comments])
-        heading = f"The thread that you are reading:\n0. the post {describe_post(post)}"
+        heading = f"The thread that you are reading:\n00. the post {describe_post(post)}"
         # Numbers depend on how many fit, so each line is measured with numbers as wide as any.
-        widest = dict.fromkeys((comment.parent_id for comment in comments), len(comments))
-        measured = [_thread_entry(len(comments), comment, widest) for comment in comments[::-1]]
+        widest = dict.fromkeys((comment.parent_id for comment in comments), "000")
+        measured = [_thread_entry("000", comment, widest) for comment in comments[::-1]]
         kept = self._budget.less(self._intro, heading).fitting(measured)
         self._counts["threads_shortened"] += kept < len(comments)
         shown = [post, *comments[len(comments) - kept :]]
-        numbers: dict[str | None, int] = {item.id: number for number, item in enumerate(shown)}
-        lines = [_thread_entry(number, item, numbers) for number, item in enumerate(shown) if number]
+        labels: dict[str | None, str] = dict(
+            zip((item.id for item in shown), numbers(0, len(shown)), strict=True)
+        )
+        lines = [_thread_entry(labels[item.id], item, labels) for item in shown[1:]]
         thread = "\n".join([heading, *left_out(len(comments) - kept, "older comments"), *lines])
         return Page(sections(self._intro, self._history(history), thread), shown)
 
@@ -38,6 +40,6 @@ class PaperPrompts(Prompts):
         return f"{super()._feed_entry(post, at)} by {post.author or 'deleted'}, {comments} comments"
 
 
-def _thread_entry(number: int, comment: Item, numbers: Mapping[str | None, int]) -> str:
+def _thread_entry(label: str, comment: Item, labels: Mapping[str | None, str]) -> str:
     text = quoted(comment.text, COMMENT_CHARACTERS)
-    return f"{number}. {comment.author or 'deleted'}, to {numbers.get(comment.parent_id, '?')}: {text}"
+    return f"{label}. {comment.author or 'deleted'}, to {labels.get(comment.parent_id, '?')}: {text}"

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mesa_gabm.reddit.coverage import Coverage, covered_until
-from mesa_gabm.reddit.data import Trace
+from mesa_gabm.reddit.coverage import unbroken_until
 from mesa_gabm.reddit.forum import Forum, items_of
 from mesa_gabm.reddit.times import DAY, HOUR, as_datetime
 from mesa_gabm.reddit.validation.metrics import DISTANCES, DISTRIBUTIONS, MEASURES, per_user_errors
@@ -30,15 +29,15 @@ class Comparison:
         real: The real actions of those hours, or None in a forecast.
     """
 
-    def __init__(self, model: "RedditModel", trace: Trace) -> None:
-        self._training = model.training
+    def __init__(self, model: "RedditModel") -> None:
+        self._training, trace = model.training, model.trace
         start, known = model.training.cutoff, trace.items[trace.items["time"] < model.now]
         self._forum = Forum(items_of(known), model.training)
         self._actions = [self._forum.items[item] for item in known["id"][model.community.by_members(known)]]
         self.whole_run = Window.of(
             model.simulated, model.forum, start, model.now, lambda item: model.copied.get(item.id)
         )
-        end = min(model.now, _real_until(trace, start))
+        end = min(model.now, unbroken_until(trace.items, start))
         self.real = self._real_window(start, end) if end > start else None
         self.simulated = self.whole_run.part(start, end - start) if self.real else self.whole_run
 
@@ -102,14 +101,6 @@ class Comparison:
         return Window.of(
             self._actions, self._forum, start, end, lambda item: copied_from_view(item, self._forum)
         )
-
-
-def _real_until(trace: Trace, start: float) -> float:
-    """How far from `start` the real data runs on without a gap."""
-    times = trace.items["time"]
-    end = covered_until(trace.items) if times.iloc[-1] >= start else start
-    stretches = Coverage.of(trace.items, times.iloc[0], max(end, times.iloc[-1])).stretches
-    return min(end, max((float(last) for first, last in stretches if first <= start), default=start))
 
 
 def _span(values: Iterable[float | None]) -> dict[str, float] | None:

@@ -1,0 +1,106 @@
+"""Real decisions, and what each selector would have made of them."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mesa_gabm.calibration.bench import Bench
+from mesa_gabm.errors import InputError
+from mesa_gabm.selection import Decision, Probes
+from mesa_gabm.selection.estimators import corrected
+from mesa_gabm.turns import Turn, together
+
+
+@dataclass(frozen=True)
+class Case:
+    """A decision that a real person made.
+
+    Attributes:
+        decision: With the context that they had then, and rates learned from other data.
+        choice: The option that they took.
+        user: Who they are. Intervals are clustered by user.
+        control: The prompt of another context of the same user. Test cases need one.
+        weight: How many real decisions the case stands for, where rare choices were sampled more.
+    """
+
+    decision: Decision
+    choice: str
+    user: Hashable
+    control: str | None = None
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        if (
+            self.choice not in self.decision.options
+            or self.decision.target[self.chosen] == 0
+            or not self.weight > 0
+        ):
+            raise InputError(
+                f"A case needs a choice whose rate is above 0, and a weight above 0: {self.choice!r}."
+            )
+
+    @property
+    def chosen(self) -> int:
+        return self.decision.options.index(self.choice)
+
+
+@dataclass(frozen=True)
+class Rewording:
+    """Another way to ask the same thing.
+
+    Attributes:
+        name: Such as `reordered`.
+        endings: For each prompt's ending, which lists the options, the one that replaces it.
+        labels: The new label of each option that gets one.
+    """
+
+    name: str
+    endings: Mapping[str, str]
+    labels: Mapping[str, str] | None = None
+
+    def __call__(self, decision: Decision) -> Decision:
+        ending = next((ending for ending in self.endings if decision.prompt.endswith(ending)), None)
+        if ending is None:
+            raise InputError(
+                f"The rewording {self.name!r} has no ending that fits a prompt of {decision.name!r}."
+            )
+        options = [(self.labels or {}).get(label, label) for label in decision.options]
+        return replace(
+            decision, prompt=decision.prompt.removesuffix(ending) + self.endings[ending], options=options
+        )
+
+    def probes(self, probes: Probes) -> Probes:
+        return replace(probes, context=lambda calibration, index: self(probes.context(calibration, index)))
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The language model's logits on a decision, and the offsets for it at each beta."""
+
+    decision: Decision
+    logits: np.ndarray
+    offsets: dict[float, np.ndarray]
+
+    def bayesian(self, beta: float, logits: np.ndarray | None = None) -> np.ndarray:
+        target = self.decision.target
+        return (
+            corrected(self.logits if logits is None else logits, beta, self.offsets[beta], target)
+            if beta
+            else target
+        )
+
+
+def replay(bench: Bench, decision: Decision, probes: Probes, betas: Sequence[float]) -> Turn[Replay]:
+    estimator, reader = bench.selector.estimator_in_use, bench.reader(probes)
+
+    def fit() -> Turn[dict[float, np.ndarray]]:
+        offsets = {}
+        for beta in filter(None, betas):
+            offsets[beta] = yield from estimator.offsets(decision, beta, reader, bench.model.noise)
+        return offsets
+
+    turns: list[Turn[Any]] = [bench.logits(decision), fit()]
+    logits, offsets = yield from together(turns)
+    return Replay(decision, logits, offsets)

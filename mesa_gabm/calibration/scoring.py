@@ -1,0 +1,48 @@
+"""Scores of predicted probabilities, with intervals that respect who made the decisions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.special import rel_entr
+
+from mesa_gabm.calibration.cases import Case
+
+# A selector can be so sure that the real choice underflows to 0.
+_LEAST_PROBABILITY = 1e-300
+
+
+def log_losses(cases: Sequence[Case], predictions: Sequence[np.ndarray]) -> np.ndarray:
+    """-ln of the probability of each real choice."""
+    given = [prediction[case.chosen] for case, prediction in zip(cases, predictions, strict=True)]
+    return -np.log(np.maximum(given, _LEAST_PROBABILITY))
+
+
+def brier_scores(cases: Sequence[Case], predictions: Sequence[np.ndarray]) -> np.ndarray:
+    """Half the squared distance from the real choice, which for two options is the usual (p - y)^2."""
+    pairs = zip(cases, predictions, strict=True)
+    return np.array([(own @ own - 2 * own[case.chosen] + 1) / 2 for case, own in pairs])
+
+
+def information(cases: Sequence[Case], predictions: Sequence[np.ndarray]) -> np.ndarray:
+    """Each prediction's divergence from its rates, in bits.
+
+    A calibrated selector's mean over contexts is the rates, so the mean of this is the mutual information
+    between its choice and the context. Any error of calibration adds to it.
+    """
+    pairs = zip(cases, predictions, strict=True)
+    return np.array([rel_entr(own, case.decision.target).sum() / np.log(2) for case, own in pairs])
+
+
+def estimate(cases: Sequence[Case], values: np.ndarray) -> dict[str, float | None]:
+    """The weighted mean, with its cluster-robust standard error by user and a 95% t interval."""
+    weights = np.array([case.weight for case in cases])
+    mean = float(np.average(values, weights=weights))
+    users, _ = pd.factorize(pd.Series([case.user for case in cases]), use_na_sentinel=False)
+    sums = np.bincount(users, weights * (values - mean)) / weights.sum()
+    if len(sums) < 2:
+        return {"mean": mean, "standard_error": None, "low": None, "high": None}
+    error = float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)))
+    margin = error * float(stats.t.ppf(0.975, len(sums) - 1))
+    return {"mean": mean, "standard_error": error, "low": mean - margin, "high": mean + margin}

@@ -1,0 +1,84 @@
+"""Both tests of a language model on a subreddit, and the folder that keeps them."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mesa_gabm.calibration import AgencyTest, RateTest, agency_test, rate_test
+from mesa_gabm.calibration.bench import Bench, Progress
+from mesa_gabm.calibration.rates import BETAS
+from mesa_gabm.errors import InputError
+from mesa_gabm.reddit import HeldOut, RedditModel
+from mesa_gabm.reddit.held_out import REWORDINGS
+from mesa_gabm.studies.runs import RunFolder
+from mesa_gabm.views import plot_beta, plot_rate_errors, plot_rates
+
+USERS, FEEDS, CASES = 5, 50, 40
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The rate test and, unless it was left out, the agency test, with `bayesian` at `beta`."""
+
+    beta: float
+    rates: RateTest
+    agency: AgencyTest | None
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"rates": self.rates.rates} | ({"cases": self.agency.cases} if self.agency else {})
+
+    def metrics(self) -> dict[str, Any]:
+        rate_test = {
+            "contexts": self.rates.contexts,
+            "noise_floor": self.rates.noise_floor,
+            "errors": json.loads(self.rates.errors().to_json(orient="records", double_precision=15)),
+            "probes": self.rates.probes,
+        }
+        best = self.agency and self.agency.choice.beta
+        return {
+            "beta": self.beta,
+            "rate_test": rate_test,
+            "best_beta": best,
+            "agency": self.agency and self.agency.findings,
+        }
+
+    def save(self, folder: RunFolder, model: RedditModel) -> None:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(16 if self.agency else 11, 4.8), layout="constrained")
+        axes = figure.subplots(1, 3 if self.agency else 2)
+        plot_rates(self.rates, axes[0], self.beta)
+        plot_rate_errors(self.rates, axes[1])
+        if self.agency:
+            plot_beta(self.agency.findings, axes[2])
+        with folder.replacing("calibration.png") as file:
+            figure.savefig(file, format="png", dpi=150)
+        with folder.replacing("rates.csv") as file:
+            self.rates.rates.to_csv(file, index=False)
+        folder.save(model, self)
+
+
+def calibrate(
+    model: RedditModel,
+    users: int = USERS,
+    feeds: int = FEEDS,
+    cases: int = CASES,
+    progress: Progress | None = None,
+) -> Calibration:
+    """Test the model's language model on the real data of the hours that it would simulate.
+
+    Args:
+        users: Users in the rate test.
+        feeds: Feeds that each of them sees.
+        cases: Real decisions of each kind for validation, and as many for the test. 0 leaves both out.
+    """
+    if min(users, feeds) < 1 or cases < 0:
+        raise InputError("users and feeds must be at least 1, and cases at least 0.")
+    beta, held_out = Bench(model).selector.beta, HeldOut(model)
+    halves = held_out.cases(cases) if cases else None
+    rates = rate_test(
+        model, held_out.rate_contexts(users, feeds), betas=sorted({*BETAS, beta}), progress=progress
+    )
+    return Calibration(beta, rates, halves and agency_test(model, *halves, REWORDINGS, progress))
