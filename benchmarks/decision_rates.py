@@ -18,13 +18,12 @@ def main(
     hours: float = 7,
     llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct",
     backend: str | None = None,
-    max_tokens: int = 96,
 ) -> None:
     runs = []
-    for seed, start in enumerate(cutoff):
-        folder = RunFolder(out / f"run-{seed}")
+    for index, start in enumerate(cutoff):
+        folder = RunFolder(out / f"run-{index}")
         model = RedditModel(
-            data, "bayesian", llm, backend, rng=seed, cutoff=start, hours=hours, max_tokens=max_tokens
+            data, "bayesian", llm, backend, rng=0, cutoff=start, hours=hours
         )
         folder.attach(model)
         model.run_model()

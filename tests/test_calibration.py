@@ -219,6 +219,18 @@ def test_a_reply_counts_as_ignored_only_if_the_data_covers_its_horizon(model):
     )
 
 
+def test_a_window_too_late_to_judge_replies_is_refused():
+    with pytest.raises(InputError, match="ends too soon"):
+        calibrate(RedditModel(llm=FakeBackend()))
+
+
+def test_a_newcomers_case_is_calibrated_on_the_history_that_it_shows(model):
+    for case in HeldOut(model).cases(10_000)[1]:
+        if case.decision.name == "action":
+            probe = model.probes("action").context(case.decision.calibration, 0)
+            assert ("What you wrote" in probe.prompt) == ("What you wrote" in case.decision.prompt)
+
+
 def test_the_rate_test_uses_no_context_of_the_fit(model):
     contexts = {decision.prompt for own in HeldOut(model).rate_contexts(2, 5).values() for decision in own}
     calibrate(model, users=2, feeds=5, cases=0)

@@ -139,6 +139,21 @@ def test_a_bad_record_is_refused_by_file_and_line(clean, line, cause):
         read_trace(clean)
 
 
+def test_profile_links_lose_their_names_too():
+    assert "alice" not in hide_mentions(r"[me](/user/alice), r/u_alice, reddit.com/r/u\_alice/comments")
+    assert hide_mentions("example.org/user/guide") == "example.org/user/guide"
+
+
+def test_a_trace_with_real_names_is_used_only_on_request(clean):
+    with pytest.raises(InputError, match="real usernames"):
+        read_trace(read_trace(clean, keep_usernames=True))
+
+
+def test_a_record_of_no_subreddit_is_not_taken_from_a_mixed_file(tmp_path):
+    records = [post("ad", T), post("p", T, subreddit="cats"), post("q", T, subreddit="dogs")]
+    assert read_trace(write_records(tmp_path / "a", records), "cats").items["id"].tolist() == ["t3_p"]
+
+
 def test_several_subreddits_need_a_choice(tmp_path):
     file = write_records(tmp_path / "a", [post("p", T, subreddit="Cats"), post("q", T, subreddit="dogs")])
     assert read_trace(file, "r/cats").items["id"].tolist() == ["t3_p"]

@@ -173,6 +173,39 @@ def test_a_taste_for_the_first_option_does_not_shape_the_forum():
     assert gaps("bayesian").max() < 0.03 < 0.1 < gaps("autonomous").min()
 
 
+def test_a_taste_for_long_conversations_does_not_deepen_them(shallow):
+    backend = FakeBackend(
+        lambda prompt, option: (
+            2 * (option == "answer" and prompt.count("\nYou: ") > 0 and prompt.count("\nSomeone: ") > 1)
+        )
+    )
+    rows = (
+        simulate(shallow, llm=backend, hours=48, max_probes=24)
+        .tables()["decisions"]
+        .query("decision == 'answer'")
+    )
+    assert (rows["probabilities"].str[0] - rows["target"].str[0]).abs().mean() < 0.07
+
+
+def test_a_community_that_meets_once_a_week_keeps_its_quiet_days(tmp_path):
+    records = [r for r in subreddit(0, days=56) if (r["created_utc"] - START) % WEEK < DAY]
+    model = simulate(write_records(tmp_path / "a", records), cutoff=START + 7 * WEEK + DAY, hours=7 * 24)
+    assert len(model.simulated) == pytest.approx(180, rel=0.3)
+
+
+def test_a_decision_with_no_real_context_keeps_its_rates_and_is_counted(tmp_path):
+    records = [post(f"p{n}", START + n * 8 * HOUR, f"a{n}") for n in range(84)]
+    records += [
+        comment(f"c{n}", f"t3_p{n}", START + n * 8 * HOUR + 60, f"b{n}", f"t3_p{n}") for n in range(84)
+    ]
+    assert (
+        simulate(write_records(tmp_path / "a", records), llm=FakeBackend(), hours=96, max_probes=4).counts[
+            "decisions_without_probes"
+        ]
+        > 0
+    )
+
+
 def test_an_answer_is_decided_with_its_chain_of_parents_in_view(tmp_path):
     chain = [post("deep", CUTOFF - DAY, "ann")]
     for depth in range(1, 3001):

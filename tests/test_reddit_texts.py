@@ -1,6 +1,7 @@
 import pytest
 
 from mesa_gabm import Text
+from mesa_gabm.reddit.budget import quoted
 from mesa_gabm.reddit.texts import tidy
 
 
@@ -23,3 +24,8 @@ def test_tidy(written, cut_off, expected):
 
 def test_a_title_is_its_first_line():
     assert tidy(Text("Help with beans\nThey are dy", True), one_line=True) == "Help with beans"
+
+
+def test_a_later_edit_is_not_shown():
+    assert quoted("Any advice?\n\n**EDIT 2:** thanks, all!\nIt worked.", 99) == '"Any advice?"'
+    assert quoted("Update: I passed", 99) == '"Update: I passed"'

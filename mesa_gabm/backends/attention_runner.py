@@ -24,9 +24,7 @@ class _ReservedLayer(DynamicLayer):
         self._memory, self._length = memory, length
         self.is_initialized = True
 
-    def update(
-        self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any
-    ) -> tuple[torch.Tensor, ...]:
+    def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> tuple[torch.Tensor, ...]:
         start, self._length = self._length, self._length + keys.shape[-2]
         self._memory[0, :, :, start : self._length] = keys
         self._memory[1, :, :, start : self._length] = values

@@ -45,9 +45,7 @@ class Checkpoint:
 
     def _find_opening(self) -> list[dict[str, str]]:
         try:
-            self._tokenizer.apply_chat_template(
-                [_SYSTEM, {"role": "user", "content": "?"}], **_TEMPLATE_SETTINGS
-            )
+            self._tokenizer.apply_chat_template([_SYSTEM, {"role": "user", "content": "?"}], **_TEMPLATE_SETTINGS)
         except TemplateError:
             return []  # Gemma 2's template, for one, refuses a system message.
         return [_SYSTEM]
@@ -115,9 +113,7 @@ def branches(options: Sequence[Tokens]) -> dict[Tokens, list[int]]:
 
 def sum_along(options: Sequence[Tokens], steps: Mapping[Tokens, Mapping[int, float]]) -> tuple[float, ...]:
     """Each option's log-probability, from those of the single steps after each prefix."""
-    return tuple(
-        sum(steps[option[:length]][token] for length, token in enumerate(option)) for option in options
-    )
+    return tuple(sum(steps[option[:length]][token] for length, token in enumerate(option)) for option in options)
 
 
 def shared_length(first: Tokens, second: Tokens) -> int:

@@ -73,9 +73,7 @@ def scores_equal_a_plain_forward_pass(contract: Contract) -> Outcome:
 
 def scores_do_not_depend_on_the_batch(contract: Contract) -> Outcome:
     alone = [
-        contract.scores([replace(request, options=(option,))])[0]
-        for request in _SCORES
-        for option in request.options
+        contract.scores([replace(request, options=(option,))])[0] for request in _SCORES for option in request.options
     ]
     return contract.gap(contract.scores(_SCORES), alone)
 
@@ -92,9 +90,7 @@ def a_shared_prefix_is_computed_once(contract: Contract) -> Outcome:
 def greedy_writing_equals_a_plain_forward_pass(contract: Contract) -> Outcome:
     # In reduced precision near ties flip, and the texts then part for good.
     requests = [replace(request, temperature=0, frequency_penalty=0) for request in _WRITES]
-    requests = (
-        requests if contract.exact else [replace(request, max_tokens=1, min_tokens=1) for request in requests]
-    )
+    requests = requests if contract.exact else [replace(request, max_tokens=1, min_tokens=1) for request in requests]
     expected = []
     for request in requests:
         prompt = contract.checkpoint.encode_prompt(request.prompt, request.lead)
@@ -125,12 +121,8 @@ def writing_keeps_its_length(contract: Contract) -> Outcome:
 def token_counts_match_prompts(contract: Contract) -> Outcome:
     texts = ["One.", "One. " + _RULES.strip()]
     short, long = contract.backend.count_tokens(texts)
-    prompts = [
-        answer.usage.prompt_tokens for answer in contract.backend.score([Score(t, ("a",)) for t in texts])
-    ]
-    return Outcome(
-        long - short == prompts[1] - prompts[0] > 0, f"{short} and {long} tokens, in prompts of {prompts}"
-    )
+    prompts = [answer.usage.prompt_tokens for answer in contract.backend.score([Score(t, ("a",)) for t in texts])]
+    return Outcome(long - short == prompts[1] - prompts[0] > 0, f"{short} and {long} tokens, in prompts of {prompts}")
 
 
 CHECKS = [

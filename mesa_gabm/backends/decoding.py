@@ -24,9 +24,7 @@ class Prefilled:
 def padding_mask(prompts: Sequence[Tokens], device: torch.device) -> torch.Tensor:
     """1 for a token and 0 for left padding, a row for each prompt."""
     width = max(map(len, prompts))
-    return torch.tensor(
-        [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=device
-    )
+    return torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=device)
 
 
 class _Writer:
@@ -58,9 +56,7 @@ class _Writer:
         self.tokens.append(int(allowed[torch.searchsorted(cumulative, point)]))
 
 
-def decode(
-    model: Any, batch: Prefilled, requests: Sequence[Write], stop_tokens: Sequence[int]
-) -> list[list[int]]:
+def decode(model: Any, batch: Prefilled, requests: Sequence[Write], stop_tokens: Sequence[int]) -> list[list[int]]:
     """The tokens written for each request. A finished text leaves the batch."""
     writers = [_Writer(request, stop_tokens) for request in requests]
     active, logits, mask = writers, batch.next_logits, batch.mask

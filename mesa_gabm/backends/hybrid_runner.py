@@ -44,9 +44,7 @@ class HybridRunner:
     def _read_all(self, stems: Sequence[Tokens]) -> Iterator[tuple[int, Any, int]]:
         """Walk the tree of stems. Yields an index, its cache, and the tokens read since the last yield."""
         computed = 0
-        pending: list[tuple[list[int], Any, int]] = [
-            (sorted(range(len(stems)), key=stems.__getitem__), None, 0)
-        ]
+        pending: list[tuple[list[int], Any, int]] = [(sorted(range(len(stems)), key=stems.__getitem__), None, 0)]
         while pending and stems:
             group, cache, known = pending.pop()
             first = stems[group[0]]

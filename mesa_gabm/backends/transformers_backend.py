@@ -27,12 +27,7 @@ class TransformersBackend:
     """
 
     def __init__(
-        self,
-        llm: str,
-        device: str | None = None,
-        batch_size: int = 16,
-        cache_tokens: int = 16384,
-        **engine: Any,
+        self, llm: str, device: str | None = None, batch_size: int = 16, cache_tokens: int = 16384, **engine: Any
     ) -> None:
         if batch_size < 1 or cache_tokens < 0:
             raise InputError("The engine's batch_size must be at least 1, and its cache_tokens at least 0.")
@@ -44,9 +39,7 @@ class TransformersBackend:
         model = transformers.AutoModelForCausalLM.from_pretrained(llm, **{"dtype": dtype} | engine)
         self._model = model if "device_map" in engine else model.to(target)
         self._runner: AttentionRunner | HybridRunner = (
-            AttentionRunner(model, cache_tokens)
-            if AttentionRunner.fits(model)
-            else HybridRunner(model, batch_size)
+            AttentionRunner(model, cache_tokens) if AttentionRunner.fits(model) else HybridRunner(model, batch_size)
         )
         self._batch_size = batch_size
         self._in_use = threading.Lock()
@@ -87,6 +80,5 @@ class TransformersBackend:
         context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if context and (needed := len(prompt) + answer_length) > context:
             raise InputError(
-                f"A prompt and its answer need {needed} tokens, and the model holds {context}. "
-                "Lower token_budget."
+                f"A prompt and its answer need {needed} tokens, and the model holds {context}. Lower token_budget."
             )

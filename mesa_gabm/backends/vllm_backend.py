@@ -25,9 +25,7 @@ class VllmBackend:
         self._llm = vllm.LLM(llm, **defaults | (_CPU_SETTINGS if current_platform.is_cpu() else {}) | engine)
         config = self._llm.llm_engine.model_config
         self._context = config.max_model_len
-        self.identity = self._checkpoint.identity(
-            "vllm", vllm.__version__, config.dtype, current_platform.device_type
-        )
+        self.identity = self._checkpoint.identity("vllm", vllm.__version__, config.dtype, current_platform.device_type)
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
         prompts = [self._checkpoint.encode_prompt(request.prompt) for request in requests]
@@ -52,9 +50,7 @@ class VllmBackend:
             logprobs = output.outputs[0].logprobs[0]
             steps[index][prefix].update({token: logprobs[token].logprob for token in tokens})
             usage[index].computed_prompt_tokens += _computed(output)
-        return [
-            Scores(sum_along(options[index], steps[index]), usage[index]) for index in range(len(requests))
-        ]
+        return [Scores(sum_along(options[index], steps[index]), usage[index]) for index in range(len(requests))]
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
         outputs = self._generate(

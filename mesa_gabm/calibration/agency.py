@@ -51,9 +51,7 @@ class _Trial:
     reworded: dict[str, Replay]
 
 
-def choose_beta(
-    model: GenerativeModel, cases: Sequence[Case], progress: Progress | None = None
-) -> BetaChoice:
+def choose_beta(model: GenerativeModel, cases: Sequence[Case], progress: Progress | None = None) -> BetaChoice:
     """The beta with the least log loss on these cases, or 0 if that gains under one standard error."""
     return _choose(cases, _replay_all(Bench(model, progress), cases))
 
@@ -67,9 +65,7 @@ def _replay_all(bench: Bench, cases: Sequence[Case]) -> list[Replay]:
 
 def _choose(cases: Sequence[Case], replays: Sequence[Replay]) -> BetaChoice:
     losses = {beta: log_losses(cases, [own.bayesian(beta) for own in replays]) for beta in BETAS}
-    means = {
-        beta: float(np.average(own, weights=[case.weight for case in cases])) for beta, own in losses.items()
-    }
+    means = {beta: float(np.average(own, weights=[case.weight for case in cases])) for beta, own in losses.items()}
     best = min(BETAS, key=means.__getitem__)
     error = estimate(cases, losses[0] - losses[best])["standard_error"]
     return BetaChoice(best if error is not None and means[0] - means[best] > error else 0.0, means)
@@ -90,9 +86,7 @@ def agency_test(
         or any(case.control is None for case in test)
         or set(names) - {case.decision.name for case in validation}
     ):
-        raise InputError(
-            "The agency test needs test cases with controls, and validation cases of each decision."
-        )
+        raise InputError("The agency test needs test cases with controls, and validation cases of each decision.")
     replays = _replay_all(bench, validation)
     choices = {}
     for name in names:
@@ -102,8 +96,7 @@ def agency_test(
     trials = bench.run(
         "Real decisions",
         together(
-            _try(bench, case, choices[case.decision.name].beta, rewordings, probes[case.decision.name])
-            for case in test
+            _try(bench, case, choices[case.decision.name].beta, rewordings, probes[case.decision.name]) for case in test
         ),
     )
     findings, tables = {}, []
@@ -161,14 +154,11 @@ def _findings(
         "validation_log_loss": {f"{beta:g}": loss for beta, loss in choice.log_loss.items()},
         "agency": all((gain["low"] or 0) > 0 for gain in gains["best"].values()),
         "log_loss": {selector: estimate(cases, own) for selector, own in losses.items()},
-        "brier": {
-            selector: estimate(cases, brier_scores(cases, own)) for selector, own in predictions.items()
-        },
+        "brier": {selector: estimate(cases, brier_scores(cases, own)) for selector, own in predictions.items()},
         "gains": gains,
         "mutual_information_bits": estimate(cases, bits),
         "most_moved": [
-            _moved(cases[index], predictions["bayesian"][index])
-            for index in np.argsort(-bits)[:_CONTEXTS_SHOWN]
+            _moved(cases[index], predictions["bayesian"][index]) for index in np.argsort(-bits)[:_CONTEXTS_SHOWN]
         ],
         "robustness": {name: _robustness(trials, name, beta) for name in trials[0].reworded},
     }
@@ -187,10 +177,7 @@ def _moved(case: Case, prediction: np.ndarray) -> dict[str, Any]:
 
 def _robustness(trials: Sequence[_Trial], rewording: str, beta: float) -> dict[str, Any]:
     """How much probability moves when the question is put another way and calibrated afresh."""
-    cases, pairs = (
-        [trial.case for trial in trials],
-        [(trial.real, trial.reworded[rewording]) for trial in trials],
-    )
+    cases, pairs = ([trial.case for trial in trials], [(trial.real, trial.reworded[rewording]) for trial in trials])
 
     def moved(changes: list[np.ndarray]) -> float | None:
         return estimate(cases, np.array([np.abs(change).sum() / 2 for change in changes]))["mean"]
@@ -204,8 +191,6 @@ def _robustness(trials: Sequence[_Trial], rewording: str, beta: float) -> dict[s
 
 
 def _table(cases: Sequence[Case], predictions: dict[str, list[np.ndarray]]) -> pd.DataFrame:
-    rows = [
-        (case.decision.name, str(case.user), case.choice, case.weight, case.decision.prompt) for case in cases
-    ]
+    rows = [(case.decision.name, str(case.user), case.choice, case.weight, case.decision.prompt) for case in cases]
     given = {selector: np.exp(-log_losses(cases, own)) for selector, own in predictions.items()}
     return pd.DataFrame(rows, columns=["decision", "user", "choice", "weight", "prompt"]).assign(**given)

@@ -46,6 +46,8 @@ class Bench:
         return drive(metered(turn, usage or Usage()), answer)
 
     def reader(self, probes: Probes) -> ProbeReader:
+        if probes.count == 0:
+            raise InputError("The training data has no context on which to calibrate. Train on more data.")
         return ProbeReader(probes, self.selector.reasoning)
 
     def logits(self, decision: Decision) -> Turn[np.ndarray]:

@@ -32,14 +32,8 @@ class Case:
     weight: float = 1.0
 
     def __post_init__(self) -> None:
-        if (
-            self.choice not in self.decision.options
-            or self.decision.target[self.chosen] == 0
-            or not self.weight > 0
-        ):
-            raise InputError(
-                f"A case needs a choice whose rate is above 0, and a weight above 0: {self.choice!r}."
-            )
+        if self.choice not in self.decision.options or self.decision.target[self.chosen] == 0 or not self.weight > 0:
+            raise InputError(f"A case needs a choice whose rate is above 0, and a weight above 0: {self.choice!r}.")
 
     @property
     def chosen(self) -> int:
@@ -63,13 +57,9 @@ class Rewording:
     def __call__(self, decision: Decision) -> Decision:
         ending = next((ending for ending in self.endings if decision.prompt.endswith(ending)), None)
         if ending is None:
-            raise InputError(
-                f"The rewording {self.name!r} has no ending that fits a prompt of {decision.name!r}."
-            )
+            raise InputError(f"The rewording {self.name!r} has no ending that fits a prompt of {decision.name!r}.")
         options = [(self.labels or {}).get(label, label) for label in decision.options]
-        return replace(
-            decision, prompt=decision.prompt.removesuffix(ending) + self.endings[ending], options=options
-        )
+        return replace(decision, prompt=decision.prompt.removesuffix(ending) + self.endings[ending], options=options)
 
     def probes(self, probes: Probes) -> Probes:
         return replace(probes, context=lambda calibration, index: self(probes.context(calibration, index)))
@@ -86,9 +76,7 @@ class Replay:
     def bayesian(self, beta: float, logits: np.ndarray | None = None) -> np.ndarray:
         target = self.decision.target
         return (
-            corrected(self.logits if logits is None else logits, beta, self.offsets[beta], target)
-            if beta
-            else target
+            corrected(self.logits if logits is None else logits, beta, self.offsets[beta], target) if beta else target
         )
 
 

@@ -36,9 +36,7 @@ class RateTest:
     @property
     def noise_floor(self) -> float:
         """The mean absolute error of `observed` that sampling alone gives a perfect method."""
-        return float(
-            np.mean([sampling_error(target, self.contexts) for target in self.rates["target"].unique()])
-        )
+        return float(np.mean([sampling_error(target, self.contexts) for target in self.rates["target"].unique()]))
 
     def errors(self) -> pd.DataFrame:
         """By method and beta, the mean absolute errors, and Wilcoxon's p for a difference from `informed`."""
@@ -91,9 +89,7 @@ def rate_test(
     bench = Bench(model, progress)
     shapes = {(len(own), decision.name, decision.options) for own in contexts.values() for decision in own}
     if len(shapes) != 1 or not all(contexts.values()):
-        raise InputError(
-            "The rate test needs equally many contexts for each user, with one name and the same options."
-        )
+        raise InputError("The rate test needs equally many contexts for each user, with one name and the same options.")
     ((count, name, options),) = shapes
     if len(options) < 2 or not all(0 < target < 1 for target in targets):
         raise InputError("The rate test needs at least two options, and targets between 0 and 1.")
@@ -101,9 +97,7 @@ def rate_test(
     offsets, probes = _fit(bench, name, [_aimed(contexts[user][0], target) for user, target in cells], betas)
 
     reading = [together(map(bench.logits, own)) for own in contexts.values()]
-    telling = [
-        together(bench.informed(_aimed(one, target)) for one in contexts[user]) for user, target in cells
-    ]
+    telling = [together(bench.informed(_aimed(one, target)) for one in contexts[user]) for user, target in cells]
     read, told = bench.run("Rate test", together([together(reading), together(telling)]))
     logits = dict(zip(contexts, map(np.array, read), strict=True))
     methods = {
@@ -121,9 +115,7 @@ def rate_test(
             draws = model.noise.at("rate test", user, target).generator().random(count)
             rows.append((method, beta, str(user), target, table[:, 0].mean(), (draws < table[:, 0]).mean()))
     return RateTest(
-        pd.DataFrame(rows, columns=["method", "beta", "user", "target", "expected", "observed"]),
-        count,
-        probes,
+        pd.DataFrame(rows, columns=["method", "beta", "user", "target", "expected", "observed"]), count, probes
     )
 
 
@@ -140,14 +132,10 @@ def _fit(
     for method, estimator, source in [("counted", CountedPrior(), backwards), ("solved", solved, probes)]:
         usage, reader = Usage(), bench.reader(source)
         for beta in betas:
-            fits = together(
-                estimator.offsets(decision, beta, reader, bench.model.noise) for decision in decisions
-            )
+            fits = together(estimator.offsets(decision, beta, reader, bench.model.noise) for decision in decisions)
             offsets[method, beta] = bench.run(f"Probes, {method}", fits, usage)
         facts[method] = asdict(usage)
-    samples = bench.run(
-        "Probes", together(solved.sample(decision, bench.reader(probes)) for decision in decisions)
-    )
+    samples = bench.run("Probes", together(solved.sample(decision, bench.reader(probes)) for decision in decisions))
     facts["solved"] |= {
         "contexts": max(len(sample.logits) for sample in samples),
         "own_contexts": max(sample.own for sample in samples),

@@ -40,7 +40,10 @@ def estimate(cases: Sequence[Case], values: np.ndarray) -> dict[str, float | Non
     weights = np.array([case.weight for case in cases])
     mean = float(np.average(values, weights=weights))
     users, _ = pd.factorize(pd.Series([case.user for case in cases]), use_na_sentinel=False)
-    sums = np.bincount(users, weights * (values - mean)) / weights.sum()
+    # Cases drawn by outcome leave each outcome's share as certain as all the decisions that they stand for.
+    outcomes, _ = pd.factorize(pd.Series([(case.decision.name, case.choice) for case in cases]))
+    centres = (np.bincount(outcomes, weights * values) / np.bincount(outcomes, weights))[outcomes]
+    sums = np.bincount(users, weights * (values - centres) + np.sqrt(weights) * (centres - mean)) / weights.sum()
     if len(sums) < 2:
         return {"mean": mean, "standard_error": None, "low": None, "high": None}
     error = float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)))

@@ -50,9 +50,7 @@ class GenerativeAgent(mesa.Agent):
         valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0
         if not (valid and math.isclose(sum(probabilities), 1, abs_tol=1e-6)):
             raise ValueError(f"{selector!r} gave {probabilities}, no distribution over {decision.options}.")
-        choice = decision.options[
-            noise.at("choice").choose(decision.identities or decision.options, probabilities)
-        ]
+        choice = decision.options[noise.at("choice").choose(decision.identities or decision.options, probabilities)]
         row = {
             "step": self.model.step_number,
             "agent": self.name,

@@ -6,7 +6,7 @@ from typing import Any
 
 from mesa_gabm.backends import Backend, ResponseStore, StoredBackend, answer_wave, load_backend, probe_store
 from mesa_gabm.errors import InputError
-from mesa_gabm.turns import Answer, Request
+from mesa_gabm.turns import Answer, Request, Scores
 
 
 def is_null(llm: str | Path | Backend | None) -> bool:
@@ -17,11 +17,7 @@ class Language:
     """A backend with its stores, or the null model, which is false and answers nothing."""
 
     def __init__(
-        self,
-        llm: str | Path | Backend | None,
-        backend: str | None,
-        engine: Mapping[str, Any] | None,
-        context: int,
+        self, llm: str | Path | Backend | None, backend: str | None, engine: Mapping[str, Any] | None, context: int
     ) -> None:
         self._backend: Backend | None
         if is_null(llm):
@@ -31,6 +27,7 @@ class Language:
             self._backend = StoredBackend(loaded, probe_store(), probes_only=True)
         else:
             self._backend = llm
+        self._scores: dict[Request, Answer] | None = None
         self._token_counts: dict[str, int] = {}
 
     def __bool__(self) -> bool:
@@ -52,8 +49,19 @@ class Language:
         if self._backend is not None:
             self._backend = StoredBackend(self._backend, store)
 
+    def remember_scores(self) -> None:
+        """Keep every score in memory, for a model whose few prompts come back again and again."""
+        self._scores = {}
+
     def answer(self, wave: Sequence[Request]) -> list[Answer]:
-        return answer_wave(self.backend, wave)
+        known = self._scores or {}
+        new = [request for request in wave if request not in known]
+        answers = dict(zip(new, answer_wave(self.backend, new), strict=True))
+        if self._scores is not None:
+            self._scores.update(
+                (request, Scores(answer.logprobs)) for request, answer in answers.items() if isinstance(answer, Scores)
+            )
+        return [answers.get(request) or known[request] for request in wave]
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         if new := [text for text in dict.fromkeys(texts) if text not in self._token_counts]:

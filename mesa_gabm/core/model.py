@@ -55,21 +55,18 @@ class GenerativeModel(mesa.Model):
         super().__init__(rng=self.seed)
         self.settings = settings or Settings.check(parameters)
         self.selector = self.settings.selector(selector or ("puppeteered" if is_null(llm) else "bayesian"))
-        if is_null(llm) and _reads_context(self.selector):
-            name = type(self.selector).__name__.lower()
-            raise InputError(f"The {name} selector needs a language model. With llm none, use puppeteered.")
+        if is_null(llm):
+            refuse_without_language(self.selector)
         context = self.settings.token_budget + self.settings.max_tokens + _CONTEXT_MARGIN
         self.language = Language(llm, backend, engine, context)
         self.noise = KeyedRandom.of(self.seed)
         self.usage = Usage()
-        self.counts = Counter(texts_cut_off=0)
+        self.counts = Counter(texts_cut_off=0, decisions_without_probes=0)
         self.datacollector = self.make_datacollector()
         self._probes: dict[str, Probes] = {}
 
     @staticmethod
-    def make_datacollector(
-        tables: Mapping[str, list[str]] | None = None, **reporters: Any
-    ) -> mesa.DataCollector:
+    def make_datacollector(tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
         """A `DataCollector` that has the `decisions` table, besides these tables and reporters."""
         return mesa.DataCollector(tables={"decisions": DECISION_COLUMNS, **(tables or {})}, **reporters)
 
@@ -98,8 +95,7 @@ class GenerativeModel(mesa.Model):
         """The probe contexts, frozen at their first use."""
         if name not in self._probes:
             self._probes[name] = self.probe_contexts(name)
-        if self._probes[name].count < 1:
-            raise InputError(f"There is no context on which to calibrate {name!r}. Train on more data.")
+        self.counts["decisions_without_probes"] += self._probes[name].count == 0
         return self._probes[name]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -114,11 +110,7 @@ class GenerativeModel(mesa.Model):
         """Everything that makes this run the run it is, as JSON values."""
         return {
             "model": type(self).__name__,
-            "parameters": {
-                "seed": self.seed,
-                "selector": describe(self.selector),
-                **self.settings.recorded(),
-            },
+            "parameters": {"seed": self.seed, "selector": describe(self.selector), **self.settings.recorded()},
             "engine": self.language.identity,
         }
 
@@ -133,5 +125,7 @@ def _whole_seed(rng: Seed) -> int:
     return int(rng)
 
 
-def _reads_context(selector: ActionSelector) -> bool:
-    return isinstance(selector, Autonomous) or (isinstance(selector, Bayesian) and selector.beta > 0)
+def refuse_without_language(selector: ActionSelector) -> None:
+    if isinstance(selector, Autonomous) or (isinstance(selector, Bayesian) and selector.beta > 0):
+        name = type(selector).__name__.lower()
+        raise InputError(f"The {name} selector needs a language model. With llm none, use puppeteered.")

@@ -12,19 +12,10 @@ from mesa_gabm.selection import ActionSelector, Bayesian, CountedPrior, SolvedOf
 _SELECTOR_SETTINGS = {"beta", "estimator", "reasoning", "probe_tolerance", "max_probes"}
 
 
-class Settings(BaseModel):
-    """The parameters that all generative models share. A model with more extends this class."""
+class Checked(BaseModel):
+    """Parameters that cannot change, and whose faults are put in plain words."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    beta: float = Field(1.0, ge=0)
-    estimator: Literal["solved", "counted"] | None = None
-    reasoning: bool = False
-    probe_tolerance: float = Field(SolvedOffsets.tolerance, gt=0)
-    max_probes: int = Field(SolvedOffsets.max_probes, ge=1)
-    temperature: float = Field(0.8, ge=0, le=2)
-    token_budget: int = Field(2048, ge=512)
-    max_tokens: int = Field(384, ge=8)
 
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
@@ -38,6 +29,19 @@ class Settings(BaseModel):
             reason = fault["msg"].removeprefix("Value error, ")
             raise InputError(f"{fault['loc'][0]} cannot be {fault['input']!r}: {reason}.") from None
 
+
+class Settings(Checked):
+    """The parameters that all generative models share. A model with more extends this class."""
+
+    beta: float = Field(1.0, ge=0)
+    estimator: Literal["solved", "counted"] | None = None
+    reasoning: bool = False
+    probe_tolerance: float = Field(SolvedOffsets.tolerance, gt=0)
+    max_probes: int = Field(SolvedOffsets.max_probes, ge=1)
+    temperature: float = Field(0.8, ge=0, le=2)
+    token_budget: int = Field(2048, ge=512)
+    max_tokens: int = Field(384, ge=8)
+
     @property
     def default_estimator(self) -> str:
         return "solved"
@@ -49,9 +53,7 @@ class Settings(BaseModel):
         if not isinstance(selector, ActionSelector):
             return make_selector(selector, self.beta, estimator, self.reasoning)
         if ignored := sorted(self.model_fields_set & _SELECTOR_SETTINGS):
-            raise InputError(
-                f"Give {ignored[0]} to the selector object itself, or give the selector by name."
-            )
+            raise InputError(f"Give {ignored[0]} to the selector object itself, or give the selector by name.")
         if isinstance(selector, Bayesian) and selector.estimator is None:
             return replace(selector, estimator=estimator)
         return selector

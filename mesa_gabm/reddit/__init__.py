@@ -1,8 +1,8 @@
 """A subreddit, simulated from its own past."""
 
 from mesa_gabm.reddit.data import Trace, read_trace, thread_graph
-from mesa_gabm.reddit.held_out import HeldOut
+from mesa_gabm.reddit.held_out import HeldOut, held_out_period
 from mesa_gabm.reddit.model import RedditModel
 from mesa_gabm.reddit.settings import RedditSettings
 
-__all__ = ["HeldOut", "RedditModel", "RedditSettings", "Trace", "read_trace", "thread_graph"]
+__all__ = ["HeldOut", "RedditModel", "RedditSettings", "Trace", "held_out_period", "read_trace", "thread_graph"]

@@ -82,9 +82,7 @@ class Redditor(GenerativeAgent, ABC):
         copied: dict[str, float | None] = {}
         for attempt in range(self.drafts):
             self.model.counts["copied_texts_retried"] += attempt > 0
-            text = yield from (
-                self._write_like(example, prompt, lead) if example else self._write_text(prompt, lead)
-            )
+            text = yield from (self._write_like(example, prompt, lead) if example else self._write_text(prompt, lead))
             copied[text] = copied_share(text, prompt + lead)
             if (copied[text] or 0) <= _MOSTLY:
                 break

@@ -1,6 +1,7 @@
 """Fitting people's text into a prompt, as text and within a token budget."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -8,11 +9,13 @@ from mesa_gabm.errors import InputError
 
 # Kept free for the line that counts what was left out.
 _NOTE_TOKENS = 16
+# Dumps hold a text as it was later. What its author added then may give away what happened next.
+_LATER_EDIT = re.compile(r"(?i)(?<=\s)[*_#(\[]{0,4}(?:edit|update|eta)[ #\d*_]{0,6}:.*", re.DOTALL)
 
 
 def quoted(text: str, characters: int) -> str:
     """The text's start as one quoted line, so that it cannot pose as another entry or section."""
-    line = " ".join(text.split())
+    line = " ".join(_LATER_EDIT.sub("", text.strip()).split())
     if len(line) > characters:
         line = (line[: characters + 1].rpartition(" ")[0] or line[:characters]) + "..."
     return json.dumps(line, ensure_ascii=False)

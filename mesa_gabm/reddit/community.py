@@ -90,6 +90,4 @@ class Community(ABC):
 
     def real_feed(self, history: Sequence[Item], at: float) -> Page:
         """The newest posts, whatever the run's own feed is, so that a change of feed can show an effect."""
-        return self.prompts.feed(
-            history, self.model.forum.newest_posts(at, self.model.settings.feed_length), at
-        )
+        return self.prompts.feed(history, self.model.forum.newest_posts(at, self.model.settings.feed_length), at)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mesa_gabm.reddit.times import DAY, HOUR
+from mesa_gabm.reddit.times import DAY, HOUR, WEEK
 
 _SHORTEST_GAP = 12 * HOUR
 # A Poisson stream is silent for ten times its 90th percentile once in 10^10 silences.
@@ -46,7 +46,12 @@ class Coverage:
             # Between active hours, or a small community's bursts would make its quiet days look like gaps.
             longest = max(_SHORTEST_GAP, _GAP_FACTOR * _usual_silence(np.unique(times // HOUR) * HOUR, 0.9))
             edges = np.concatenate([[start], times, [end]])
-            gaps += [(edges[index], edges[index + 1]) for index in np.flatnonzero(np.diff(edges) > longest)]
+            silences = np.diff(edges)
+            long, short = silences > longest, silences < WEEK
+            # A silence that comes back most weeks is the community's rhythm, as where people meet on game days.
+            if (long & short).sum() >= max(3, silences[short].sum() / WEEK / 2):
+                long &= ~short
+            gaps += [(edges[index], edges[index + 1]) for index in np.flatnonzero(long)]
         stretches = []
         for gap_start, gap_end in [*sorted(gaps), (end, end)]:
             if gap_start > start:

@@ -31,8 +31,7 @@ def posts_from(feed: Feed, forum: Forum, user: str, time: float, length: int) ->
     """The feed's first `length` posts, checked, since the feed may be anyone's."""
     posts = list(islice(feed(forum, user, time, length), length))
     valid = all(
-        isinstance(post, Item) and post.is_post and post.id in forum.items and post.time < time
-        for post in posts
+        isinstance(post, Item) and post.is_post and post.id in forum.items and post.time < time for post in posts
     )
     if not valid or len({post.id for post in posts}) < len(posts):
         raise InputError("A feed must return distinct posts of the forum, from before the time it is given.")

@@ -1,7 +1,7 @@
 """Real decisions from after the cutoff, each in the context that its author had then."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -40,19 +40,15 @@ REWORDINGS = (
     Rewording(
         "relabelled",
         {
-            ASK_ACTION: "Do you start a post of your own (A), or comment on one of the posts (B)? "
-            "Answer A or B.",
-            ASK_ANSWER: "The last comment is a reply to you. Do you answer it (A), or ignore it (B)? "
-            "Say A or B.",
+            ASK_ACTION: "Do you start a post of your own (A), or comment on one of the posts (B)? Answer A or B.",
+            ASK_ANSWER: "The last comment is a reply to you. Do you answer it (A), or ignore it (B)? Say A or B.",
         },
         {"post": "A", "comment": "B", "answer": "A", "ignore": "B"},
     ),
 )
 
 
-def held_out_period(
-    trace: Trace, cutoff: float | None = None, hours: float | None = None
-) -> tuple[float, float]:
+def held_out_period(trace: Trace, cutoff: float | None = None, hours: float | None = None) -> tuple[float, float]:
     """A cutoff and a number of hours: by default the last quarter of the data, up to 14 days.
 
     The period ends early enough to see whether its last replies were answered.
@@ -90,9 +86,7 @@ class HeldOut:
         self._start, self._covered = training.cutoff, require_real_data(model.trace, training.cutoff)
         self._end = min(self._covered, self._start + model.settings.hours * HOUR)
         self._forum = Forum(items_of(model.trace.items), training)
-        self._prompts = LivingPrompts(
-            self._forum, training.subreddit, model.settings, model.language, model.counts
-        )
+        self._prompts = LivingPrompts(self._forum, training.subreddit, model.settings, model.language, model.counts)
         self._horizon = self._community.habits.conversations.horizon
         self._outcomes = real_answers(self._forum, training.since, self._horizon)
 
@@ -100,6 +94,9 @@ class HeldOut:
         """Users from seldom to very active, each with their history at the cutoff and unseen feeds."""
         counts = self._model.training.actions["author"].value_counts().sort_index().sort_values(kind="stable")
         by_action = np.searchsorted(counts.cumsum(), (np.arange(users) + 0.5) / users * counts.sum())
+        # A user with a large share of all actions would be picked twice.
+        for index in range(users - 2, -1, -1):
+            by_action[index] = max(0, min(by_action[index], by_action[index + 1] - 1))
         times = self._start + (np.arange(feeds) + 0.5) / feeds * (self._end - self._start)
         return {
             pseudonym(user): [self._action(user, self._start, at, None) for at in times.tolist()]
@@ -110,15 +107,19 @@ class HeldOut:
         """Validation and test cases: in each, up to `count` of `action` and as many of `answer`."""
         visits, middle = self._visits(), (self._start + self._end) / 2
         replies = [
-            case
-            for case in self._outcomes
-            if case.reply.depth and case.reply.time + self._horizon <= self._covered
+            case for case in self._outcomes if case.reply.depth and case.reply.time + self._horizon <= self._covered
         ]
         halves = [
             self._action_cases([visit for visit in visits if start <= visit.item.time < end], count)
             + self._answer_cases([case for case in replies if start <= case.reply.time < end], count)
             for start, end in [(self._start, middle), (middle, self._end)]
         ]
+        middle_replies = [case for case in self._outcomes if middle <= case.reply.time < self._end]
+        if middle_replies and all(case.reply.time + self._horizon > self._covered for case in middle_replies):
+            raise InputError(
+                f"A reply counts as ignored only after {self._horizon / HOUR:.0f} hours, and the data ends too "
+                "soon to tell. Choose an earlier cutoff, as held_out_period does."
+            )
         in_both = {case.decision.name for case in halves[0]} & {case.decision.name for case in halves[1]}
         if not in_both:
             raise InputError("The held-out hours have too few real decisions. Hold out more.")
@@ -127,18 +128,11 @@ class HeldOut:
 
     def _visits(self) -> list[_Visit]:
         """The real visits, each with the post rate that the simulation would have given it."""
-        activity, answers = (
-            self._community.habits.activity,
-            {item.id for item in self._outcomes.values() if item},
-        )
+        activity, answers = (self._community.habits.activity, {item.id for item in self._outcomes.values() if item})
         last = {user: (standing, self._start) for user, standing in activity.standings.items()}
         visits = []
         for item in self._forum.items.values():
-            if (
-                item.time >= self._start
-                and self._forum.is_person(item.author)
-                and is_visit(item, self._forum, answers)
-            ):
+            if item.time >= self._start and self._forum.is_person(item.author) and is_visit(item, self._forum, answers):
                 user = item.author or ""
                 before, since = last.get(user, (Standing(), item.time))
                 standing = activity.after_absence(before, activity.clock.between(since, item.time))
@@ -161,24 +155,23 @@ class HeldOut:
             others = (other.item.time for other, _ in drawn[index + 1 :] + drawn[:index])
             earlier = next((other for other in others if other < time - DAY), time - DAY)
             decision, control = (self._action(user, time, at, visit.post_rate) for at in (time, earlier))
-            cases.append(
-                Case(decision, "post" if visit.item.is_post else "comment", user, control.prompt, weight)
-            )
+            history = self._forum.history(user, time)
+            if history and history[0].time >= self._start:
+                # Somebody new had no history at the cutoff to be calibrated on.
+                decision = replace(decision, calibration=f"{user} at {time}")
+                self._community.pinned_histories[f"{user} at {time}"] = history
+            cases.append(Case(decision, "post" if visit.item.is_post else "comment", user, control.prompt, weight))
         return cases
 
     def _answer_cases(self, replies: Sequence[Notification], count: int) -> list[Case]:
         cases = []
-        for case, weight in self._draw(
-            replies, [self._outcomes[case] is not None for case in replies], count
-        ):
+        for case, weight in self._draw(replies, [self._outcomes[case] is not None for case in replies], count):
             history = self._forum.history(case.user, case.reply.time)
             page = self._prompts.conversation(history, case.user, case.reply)
             decision = self._community.answer(page, case, self._community.habits.conversations.rate(case))
             other = self._another(case)
             control = self._prompts.conversation(history, other.user, other.reply).asking(ASK_ANSWER)
-            cases.append(
-                Case(decision, "answer" if self._outcomes[case] else "ignore", case.user, control, weight)
-            )
+            cases.append(Case(decision, "answer" if self._outcomes[case] else "ignore", case.user, control, weight))
         return cases
 
     def _another(self, case: Notification) -> Notification:
@@ -189,10 +182,7 @@ class HeldOut:
             if other.reply.depth
             and other != case
             and kind_of(other) == kind_of(case)
-            and (
-                other.reply.thread_id != case.reply.thread_id
-                or (other.reply.depth or 0) <= (case.reply.depth or 0)
-            )
+            and (other.reply.thread_id != case.reply.thread_id or (other.reply.depth or 0) <= (case.reply.depth or 0))
         ]
         own = [other for other in others if other.user == case.user]
         return self._model.noise.at("control", case.reply.id).pick(own or others or [case])

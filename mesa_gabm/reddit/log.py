@@ -39,12 +39,7 @@ class ActionLog:
         self._comments += not item.is_post
         self._answers += is_answer
         self._depths += item.depth or 0
-        row = [
-            self._model.step_number,
-            as_datetime(item.time),
-            item.author,
-            "post" if item.is_post else "comment",
-        ]
+        row = [self._model.step_number, as_datetime(item.time), item.author, "post" if item.is_post else "comment"]
         row += [item.id, item.parent_id, item.thread_id, item.depth]
         self.datacollector.add_table_row("actions", dict(zip(ACTION_COLUMNS, row, strict=True)))
 

@@ -79,9 +79,7 @@ class RedditModel(GenerativeModel):
         while events := self.community.due(self.now):
             for event in events:
                 self._redditor(event.user).agenda.append(event)
-            written = yield from self.take_turns(
-                map(self._redditor, dict.fromkeys(event.user for event in events))
-            )
+            written = yield from self.take_turns(map(self._redditor, dict.fromkeys(event.user for event in events)))
             for item in sorted((item for items in written for item in items), key=attrgetter("time")):
                 self._publish(item)
         self._log.collect()

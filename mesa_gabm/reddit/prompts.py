@@ -10,9 +10,7 @@ from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.settings import RedditSettings
 
 ACTIONS = ("post", "comment")
-ASK_ACTION = (
-    "Do you start a post of your own, or comment on one of the posts? Answer with one word: post or comment."
-)
+ASK_ACTION = "Do you start a post of your own, or comment on one of the posts? Answer with one word: post or comment."
 ASK_THREAD = "Which of the posts do you comment on? Answer with its number."
 ASK_TITLE = "Write the title of a new post of your own, on a new topic."
 ASK_BODY = "Write a new post of your own, with a title and a text."
@@ -45,20 +43,13 @@ class Prompts:
     """Pages that go from what all users share to what is one user's, so that engines reuse the prefix."""
 
     def __init__(
-        self,
-        forum: Forum,
-        subreddit: str | None,
-        settings: RedditSettings,
-        language: Language,
-        counts: Counter[str],
+        self, forum: Forum, subreddit: str | None, settings: RedditSettings, language: Language, counts: Counter[str]
     ) -> None:
         self._counts = counts
         self.forum = forum
         self._blank = not language
         community = (
-            "a Reddit community"
-            if subreddit is None
-            else f"the Reddit community {quoted(f'r/{subreddit}', 40)}"
+            "a Reddit community" if subreddit is None else f"the Reddit community {quoted(f'r/{subreddit}', 40)}"
         )
         self._intro = f"You are a member of {community}."
         whole = Budget(settings.token_budget, language.count_tokens)
@@ -91,8 +82,7 @@ class Prompts:
         # Few entries can fit, so a long history is not tokenised in full.
         newest = written[::-1][: self._history_budget.tokens // 4]
         lines = [
-            ("- Post: " if item.is_post else "- Comment: ")
-            + quoted(item.title or item.text, _HISTORY_CHARACTERS)
+            ("- Post: " if item.is_post else "- Comment: ") + quoted(item.title or item.text, _HISTORY_CHARACTERS)
             for item in newest
         ]
         kept = self._history_budget.less(heading).fitting(lines)

@@ -11,9 +11,7 @@ from mesa_gabm.reddit.feeds import FEEDS, Feed, newest
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
 
 Moment = Annotated[
-    float,
-    BeforeValidator(parse_time),
-    PlainSerializer(lambda time: as_datetime(time).isoformat(), str, "json"),
+    float, BeforeValidator(parse_time), PlainSerializer(lambda time: as_datetime(time).isoformat(), str, "json")
 ]
 
 

@@ -38,6 +38,15 @@ class Training:
         signed = self.items["text"].str.contains(_BOT_SIGNATURE).groupby(self.items["author"]).mean()
         return frozenset(signed.index[signed > 0.5])
 
+    @property
+    def left_out(self) -> dict[str, float]:
+        """The days taken for missing data, and the share of items by bots and deleted accounts."""
+        by_people = self.by_people(self.items[self.items["time"] >= self.since])
+        return {
+            "gap_days": (self.cutoff - self.since - self.coverage.duration) / DAY,
+            "not_by_people": float(1 - by_people.mean()),
+        }
+
     def is_person(self, author: str | None) -> bool:
         return author is not None and author not in self.bots and not is_bot(author)
 
@@ -75,11 +84,7 @@ def split(trace: Trace, since: float | None, cutoff: float) -> Training:
     posts = training.items["parent_id"][training.items["time"] >= since].isna()
     if posts.all() or not posts.any():
         missing = "comments" if posts.any() else "posts"
-        raise InputError(
-            f"The data has no {missing} {period}. Give both the posts and the comments. {extent}"
-        )
+        raise InputError(f"The data has no {missing} {period}. Give both the posts and the comments. {extent}")
     if training.coverage.duration < DAY or training.actions.empty:
-        raise InputError(
-            f"Training needs a day of posts and comments by known authors, and has less {period}."
-        )
+        raise InputError(f"Training needs a day of posts and comments by known authors, and has less {period}.")
     return training

@@ -50,9 +50,7 @@ class Decision:
         if hasattr(rates, "keys"):
             by_label: dict[Any, float] = dict(rates)
             if by_label.keys() != set(self.options):
-                raise InputError(
-                    f"The rates of {self.name!r} must name exactly its options: {list(by_label)}."
-                )
+                raise InputError(f"The rates of {self.name!r} must name exactly its options: {list(by_label)}.")
             rates = [by_label[label] for label in self.options]
         values = [float(rate) for rate in rates]
         total = sum(values)
@@ -64,9 +62,7 @@ class Decision:
     def target(self) -> np.ndarray:
         """The rates as an array, in the order of the options."""
         if self.rates is None:
-            raise InputError(
-                f"The decision {self.name!r} has no rates, which only Autonomous can do without."
-            )
+            raise InputError(f"The decision {self.name!r} has no rates, which only Autonomous can do without.")
         return np.array(self.rates)
 
 

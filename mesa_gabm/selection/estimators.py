@@ -19,9 +19,7 @@ class Estimator(ABC):
     """Measures a language model's leanings on probe contexts, and gives the offsets that cancel them."""
 
     @abstractmethod
-    def offsets(
-        self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom
-    ) -> Turn[np.ndarray]:
+    def offsets(self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom) -> Turn[np.ndarray]:
         """An offset for each option: -inf for an impossible one, NaN for one that no probe offered."""
 
 
@@ -38,13 +36,9 @@ class CountedPrior(Estimator):
         if self.probes < 1:
             raise InputError(f"The counted prior needs at least one probe, not {self.probes}.")
 
-    def offsets(
-        self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom
-    ) -> Turn[np.ndarray]:
+    def offsets(self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom) -> Turn[np.ndarray]:
         contexts = reader.probes.count
-        readings = yield from reader.read(
-            (decision.calibration, index % contexts) for index in range(self.probes)
-        )
+        readings = yield from reader.read((decision.calibration, index % contexts) for index in range(self.probes))
         chosen: Counter[str] = Counter()
         offered: Counter[str] = Counter()
         for index, reading in enumerate(readings):
@@ -76,19 +70,13 @@ class SolvedOffsets(Estimator):
         """The probe logits on which this decision's offsets are solved."""
         return ProbeSampler(reader, self.tolerance, self.max_probes).sample(decision.calibration)
 
-    def offsets(
-        self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom
-    ) -> Turn[np.ndarray]:
+    def offsets(self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom) -> Turn[np.ndarray]:
         sample = yield from self.sample(decision, reader)
         aim = (decision.options, decision.rates) if sample.rates is None else None
         memory, key = reader.probes.memory, (self, reader.reasoning, decision.calibration, beta, aim)
         if key not in memory:
-            memory[key] = _shifts(
-                sample, _rates_for(decision, sample) if sample.rates is None else sample.rates, beta
-            )
-        return _log(decision.target) + np.array(
-            [memory[key].get(label, np.nan) for label in decision.options]
-        )
+            memory[key] = _shifts(sample, _rates_for(decision, sample) if sample.rates is None else sample.rates, beta)
+        return _log(decision.target) + np.array([memory[key].get(label, np.nan) for label in decision.options])
 
 
 def _shifts(sample: ProbeSample, rates: np.ndarray, beta: float) -> dict[str, float]:

@@ -12,9 +12,7 @@ from mesa_gabm.turns import KeyedRandom, Score, Turn, Write, ask, together
 RATIONALE_TOKENS = 96
 
 
-def read_logits(
-    decision: Decision, noise: KeyedRandom, reasoning: bool, probe: bool = False
-) -> Turn[np.ndarray]:
+def read_logits(decision: Decision, noise: KeyedRandom, reasoning: bool, probe: bool = False) -> Turn[np.ndarray]:
     """The model's log-probabilities, normalised over the options, after a rationale if `reasoning`."""
     prompt = decision.prompt
     if reasoning:
@@ -23,9 +21,7 @@ def read_logits(
         prompt += f"\n\nYour thoughts: {' '.join(rationale.text.split())}\n\nNow give the answer alone."
     scores = yield from ask(Score(prompt, tuple(decision.options), probe))
     if not np.isfinite(scores.logprobs).all():
-        raise FloatingPointError(
-            f"The engine scored {decision.name!r} as {scores.logprobs}. Try another dtype."
-        )
+        raise FloatingPointError(f"The engine scored {decision.name!r} as {scores.logprobs}. Try another dtype.")
     return log_softmax(scores.logprobs)
 
 

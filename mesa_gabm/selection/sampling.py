@@ -45,10 +45,7 @@ class ProbeSampler:
     max_probes: int
 
     def sample(self, calibration: Hashable) -> Turn[ProbeSample]:
-        memory, key = (
-            self.reader.probes.memory,
-            ("sample", self.reader.reasoning, self.tolerance, self.max_probes),
-        )
+        memory, key = (self.reader.probes.memory, ("sample", self.reader.reasoning, self.tolerance, self.max_probes))
         if (key, calibration) not in memory:
             pooled = len(self.reader.probes.panel) > 1 and self._cap > 1
             memory[key, calibration] = yield from (self._pooled if pooled else self._alone)(calibration)
@@ -79,9 +76,7 @@ class ProbeSampler:
         crossed, own = 0, min(self._cap, _PILOT)
         while own > crossed:
             crossed = own
-            grid = yield from self._read_fixed(
-                [(member, index) for index in range(crossed) for member in panel]
-            )
+            grid = yield from self._read_fixed([(member, index) for index in range(crossed) for member in panel])
             grid = grid.reshape(crossed, len(panel), -1)
             levels = grid.mean(axis=0)
             effects = (grid - levels).mean(axis=1)
@@ -95,15 +90,11 @@ class ProbeSampler:
         while needed > count:
             count = needed
             readers = [index % len(panel) for index in range(count)]
-            borrowed = yield from self._read_fixed(
-                [(panel[reader], index) for index, reader in enumerate(readers)]
-            )
+            borrowed = yield from self._read_fixed([(panel[reader], index) for index, reader in enumerate(readers)])
             deviations = borrowed - levels[readers]
             total = _log_odds_variance(deviations)
             needed = min(self._needed(total), 2 * count)
-        labels, mine, _ = _tabulate(
-            (yield from self.reader.read((calibration, index) for index in range(own)))
-        )
+        labels, mine, _ = _tabulate((yield from self.reader.read((calibration, index) for index in range(own))))
         logits = np.concatenate([mine, deviations[own:] + (mine - effects[:own]).mean(axis=0)])
         return ProbeSample(labels, logits, None, own, math.sqrt(total / count + residual * inflation / own))
 

@@ -76,17 +76,15 @@ class Bayesian(ActionSelector):
 
     @property
     def estimator_in_use(self) -> Estimator:
-        return (
-            self.estimator
-            if isinstance(self.estimator, Estimator)
-            else ESTIMATORS[self.estimator or "solved"]
-        )
+        return self.estimator if isinstance(self.estimator, Estimator) else ESTIMATORS[self.estimator or "solved"]
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
         target = decision.target
         if self.beta == 0 or np.count_nonzero(target) == 1:
             return target
         reader = ProbeReader(situation.probes(decision.name), self.reasoning)
+        if reader.probes.count == 0:
+            return target
         offsets, logits = yield from together(
             [
                 self.estimator_in_use.offsets(decision, self.beta, reader, situation.run_noise),

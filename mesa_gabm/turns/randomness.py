@@ -57,7 +57,7 @@ class KeyedRandom:
         nudging the probabilities, seldom changes the choice.
         """
         speeds = [
-            probability / self.at(identity).exponential()
+            probability and probability / self.at(identity).exponential()
             for identity, probability in zip(identities, probabilities, strict=True)
         ]
         return speeds.index(max(speeds))

@@ -10,7 +10,9 @@ _DELETED = {"", "[deleted]", "[removed]", "deleted"}
 # "Bot" as a word of its own, so that Talbot and robot stay people.
 _BOT = re.compile(r"(?i:^automoderator$|-modteam$|(?:^|[-_\d])bot(?:$|[-_\d]))|[a-z]B(?:ot|OT)(?:$|[-_\d])")
 _PSEUDONYM = re.compile(r"(?:user|bot)_[0-9a-z]{13}")
-_MENTION = re.compile(r"(?i)((?<![a-z0-9])u\\?/|reddit\.com/user/)((?:[a-z0-9]|\\?[_-]){2,})")
+_MENTION = re.compile(
+    r"(?i)((?<![a-z0-9])(?:u\\?/|r/u\\?_)|(?:reddit\.com|(?<![\w.]))/user/)((?:[a-z0-9]|\\?[_-]){2,})"
+)
 
 
 def is_deleted(name: str | None) -> bool:

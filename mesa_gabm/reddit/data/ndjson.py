@@ -44,9 +44,7 @@ def _parse(line: bytes, path: Path, number: int) -> dict[str, Any]:
     try:
         record = json.loads(line.decode("utf-8-sig"))
     except ValueError as error:
-        raise InputError(
-            f"{path}, line {number}: expected one JSON record a line, in UTF-8 ({error})."
-        ) from None
+        raise InputError(f"{path}, line {number}: expected one JSON record a line, in UTF-8 ({error}).") from None
     if not isinstance(record, dict):
         raise InputError(f"{path}, line {number}: expected one JSON record a line, and found {line[:20]!r}.")
     return record

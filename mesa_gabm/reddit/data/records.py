@@ -43,9 +43,7 @@ def normalise(raw: Mapping[str, Any], keep_usernames: bool) -> Record:
     if isinstance(parent, int):
         raise ValueError(f"parent_id is the number {parent}, and not an id such as 't1_abc'")
     parent = thread if not parent or f"t3_{parent}" == thread else _full_id(parent, "t1_")
-    return Record(
-        _full_id(raw["id"], "t1_"), parent, thread, author, time, None, _text(raw["body"], keep_usernames)
-    )
+    return Record(_full_id(raw["id"], "t1_"), parent, thread, author, time, None, _text(raw["body"], keep_usernames))
 
 
 def parse_time(value: object) -> float:
@@ -60,9 +58,7 @@ def parse_time(value: object) -> float:
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     seconds = number / 1000 if number > _LATEST else number
     if not _EARLIEST <= seconds <= _LATEST:
-        raise ValueError(
-            f"{value!r} is not a Unix time from Reddit's lifetime, nor a date such as 2021-12-06"
-        )
+        raise ValueError(f"{value!r} is not a Unix time from Reddit's lifetime, nor a date such as 2021-12-06")
     return seconds
 
 

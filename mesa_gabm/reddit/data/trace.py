@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,6 +16,7 @@ from mesa_gabm.reddit.data import ndjson
 from mesa_gabm.reddit.data.records import Record, normalise
 from mesa_gabm.reddit.data.trees import with_depths
 
+Numbered = tuple[int, dict[str, Any]]
 SAMPLE = Path(__file__).parent.parent / "sample"
 _TEXT_COLUMNS = dict.fromkeys(["id", "parent_id", "thread_id", "author", "title", "text"], "str")
 
@@ -25,6 +27,7 @@ class Trace:
 
     subreddit: str | None
     items: pd.DataFrame
+    keep_usernames: bool
 
     @cached_property
     def digest(self) -> str:
@@ -46,6 +49,10 @@ def read_trace(data: Data = None, subreddit: str | None = None, keep_usernames: 
         keep_usernames: Keep real names, as authors and in mentions, instead of pseudonyms.
     """
     if isinstance(data, Trace):
+        if data.keep_usernames and not keep_usernames:
+            raise InputError("This trace holds real usernames. Read it again without them, or set keep_usernames.")
+        if subreddit and _bare(subreddit).lower() != (data.subreddit or "").lower():
+            raise InputError(f"This trace holds r/{data.subreddit}, not r/{_bare(subreddit)}.")
         return data
     sources = [SAMPLE] if data is None else [data] if isinstance(data, str | os.PathLike) else data
     files = dict.fromkeys(file for source in sources for file in _files_in(Path(source).expanduser()))
@@ -76,9 +83,7 @@ def _files_in(source: Path) -> list[Path]:
 
 # A sweep builds many models on the same files. Their stamps make a changed file a new key.
 @lru_cache(maxsize=2)
-def _read(
-    stamped: tuple[tuple[Path, Path, int, int], ...], wanted: str | None, keep_usernames: bool
-) -> Trace:
+def _read(stamped: tuple[tuple[Path, Path, int, int], ...], wanted: str | None, keep_usernames: bool) -> Trace:
     seen: Counter[str] = Counter()
     records = [record for file, *_ in stamped for record in _records_in(file, wanted, keep_usernames, seen)]
     largest = ", ".join(f"{name} ({count:,})" for name, count in seen.most_common(8))
@@ -86,28 +91,35 @@ def _read(
     if len({name.lower() for name in names}) > 1:
         raise InputError(f"The data holds several subreddits, so choose one with subreddit: {largest}.")
     if not records:
-        raise InputError(
-            f"The data holds nothing from r/{wanted}, only {largest}." if seen else "The data is empty."
-        )
+        raise InputError(f"The data holds nothing from r/{wanted}, only {largest}." if seen else "The data is empty.")
     items = pd.DataFrame(records).astype(_TEXT_COLUMNS)
     # Of an item's copies the fullest is kept, whatever the order of the files.
-    items = items.assign(brevity=-items["text"].str.len()).sort_values(
-        ["time", "id", "author", "brevity", "text"]
-    )
+    items = items.assign(brevity=-items["text"].str.len()).sort_values(["time", "id", "author", "brevity", "text"])
     items = items.drop_duplicates("id").drop(columns="brevity").reset_index(drop=True)
-    return Trace(names[0] if names else wanted, with_depths(items))
+    return Trace(names[0] if names else wanted, with_depths(items), keep_usernames)
 
 
 def _records_in(file: Path, wanted: str | None, keep_usernames: bool, seen: Counter[str]) -> Iterator[Record]:
-    for line, raw in ndjson.read_records(file):
-        if raw.get("subreddit"):
-            name = _bare(str(raw["subreddit"]))
-            seen[name] += 1
-            if name.lower() != (wanted or next(iter(seen)).lower()):
-                continue
+    for line, raw in _of_subreddit(ndjson.read_records(file), wanted, seen):
         try:
             yield normalise(raw, keep_usernames)
         except KeyError as error:
             raise InputError(f"{file}, line {line}: the record has no field {error}.") from None
         except ValueError as error:
             raise InputError(f"{file}, line {line}: {error}.") from None
+
+
+def _of_subreddit(records: Iterable[Numbered], wanted: str | None, seen: Counter[str]) -> Iterator[Numbered]:
+    """Records that name no subreddit belong to the wanted one only if their file names no other."""
+    unnamed, mixed = [], False
+    for line, raw in records:
+        if not raw.get("subreddit"):
+            unnamed.append((line, raw))
+            continue
+        name = _bare(str(raw["subreddit"]))
+        seen[name] += 1
+        if name.lower() == (wanted or next(iter(seen)).lower()):
+            yield line, raw
+        else:
+            mixed = True
+    yield from [] if mixed else unnamed

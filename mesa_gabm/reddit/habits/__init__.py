@@ -35,21 +35,14 @@ def learn_habits(training: Training, feed_length: int) -> Habits:
     actions = [forum.items[item] for item in training.actions["id"][training.actions["time"] >= start]]
     conversations = Conversations(forum, training, start, memory)
     visits = [item for item in actions if is_visit(item, forum, conversations.answers)]
-    activity = Activity(
-        training, visits, Clock(training.coverage, [visit.time for visit in visits], start), memory
-    )
+    activity = Activity(training, visits, Clock(training.coverage, [visit.time for visit in visits], start), memory)
     return Habits(
-        activity,
-        Attention(forum, visits, feed_length),
-        conversations,
-        Lengths(actions, conversations.answers),
+        activity, Attention(forum, visits, feed_length), conversations, Lengths(actions, conversations.answers)
     )
 
 
 def is_visit(item: Item, forum: Forum, answers: Collection[str]) -> bool:
     """Neither an answer, nor a nested comment with missing parents: most of those are answers too."""
     parent = forum.parent(item)
-    unclear = item.parent_id not in (None, item.thread_id) and (
-        parent is None or forum.parent(parent) is None
-    )
+    unclear = item.parent_id not in (None, item.thread_id) and (parent is None or forum.parent(parent) is None)
     return item.id not in answers and not unclear

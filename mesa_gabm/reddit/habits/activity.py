@@ -15,7 +15,7 @@ from mesa_gabm.reddit.training import Training
 
 _LEVEL_STEPS = (1, 1.001, 1.5, 2.2, 3.5, 6, 10, 18, 32, 64, 128, 256, 512)
 _ABSENCE_STEPS = (0, 5 * MINUTE, 20 * MINUTE, 1.5 * HOUR, 6 * HOUR, DAY, 3 * DAY, WEEK, 2 * WEEK, 4 * WEEK)
-_ARRIVALS_HALF_LIFE = WEEK
+_ARRIVALS_HALF_LIFE = 2 * WEEK
 # Each cell of the hazard table starts from this many visits at the rate that its row and column suggest.
 _PSEUDO_VISITS = 3
 
@@ -116,9 +116,7 @@ class Activity:
         exposure, returns = np.zeros((2, len(_LEVEL_STEPS) + 1, len(self._edges) - 1))
         np.add.at(exposure, levels, spent.clip(min=0))
         returned = (wait < self._memory) & (wait >= entered)
-        np.add.at(
-            returns, (levels[returned], np.searchsorted(self._edges, wait[returned], side="right") - 1), 1
-        )
+        np.add.at(returns, (levels[returned], np.searchsorted(self._edges, wait[returned], side="right") - 1), 1)
 
         overall = (returns.sum() + 0.5) / max(exposure.sum(), self._memory)
         by_level = np.ones(len(exposure))

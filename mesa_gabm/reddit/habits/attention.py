@@ -37,10 +37,7 @@ def fit_weights(offered: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np
         offered: For each choice, column and class, whether there was such an option.
         chosen: For each choice, the column that was picked.
     """
-    picks = (
-        offered[np.arange(len(chosen)), chosen].sum(axis=0),
-        np.bincount(chosen, minlength=offered.shape[1]),
-    )
+    picks = (offered[np.arange(len(chosen)), chosen].sum(axis=0), np.bincount(chosen, minlength=offered.shape[1]))
     by_column, by_class = np.ones(offered.shape[1]), np.ones(offered.shape[2])
     for _ in range(60):
         weights = offered @ by_class
@@ -88,9 +85,7 @@ class Attention:
         return by_rank.tolist(), by_size.tolist()
 
     def thread_rates(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
-        return _shares(
-            [self._by_rank[rank] * self._by_size[_size(forum, post, at)] for rank, post in enumerate(posts)]
-        )
+        return _shares([self._by_rank[rank] * self._by_size[_size(forum, post, at)] for rank, post in enumerate(posts)])
 
     def targets(self, forum: Forum, post: Item, user: str, at: float, noise: KeyedRandom) -> dict[int, Item]:
         """By class, the post and one comment that catches the eye: as early or late as real targets are."""

@@ -74,17 +74,13 @@ class Conversations:
         outcomes = {case: answer for case, answer in outcomes.items() if case.reply.depth}
         times = np.array([notification.reply.time for notification in outcomes])
         whole = training.coverage.holds(times, self.horizon)
-        self.settled = [
-            notification for notification, is_whole in zip(outcomes, whole, strict=True) if is_whole
-        ]
+        self.settled = [notification for notification, is_whole in zip(outcomes, whole, strict=True) if is_whole]
         self.waiting = [
             notification
             for notification, answer in outcomes.items()
             if answer is None and notification.reply.time + self.horizon > training.cutoff
         ]
-        rows = [
-            (case.user, case.reply.time, case.situation, outcomes[case] is not None) for case in self.settled
-        ]
+        rows = [(case.user, case.reply.time, case.situation, outcomes[case] is not None) for case in self.settled]
         cases = pd.DataFrame(rows, columns=["user", "time", "situation", "yes"]).assign(fit=True)
         self._propensity = Propensity(cases, situations=2 * (len(_DEPTH_STEPS) + 1))
         delays: dict[bool, list[float]] = {False: [], True: []}

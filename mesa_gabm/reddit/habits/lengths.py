@@ -25,8 +25,6 @@ class Lengths:
         """A text as long as this user's next one, or None if the data has no text of that kind."""
         own = self._texts.get((user, kind), [])
         texts = (
-            own
-            if noise.at("own").uniform() < len(own) / (len(own) + _PSEUDO_TEXTS)
-            else self._texts.get((None, kind))
+            own if noise.at("own").uniform() < len(own) / (len(own) + _PSEUDO_TEXTS) else self._texts.get((None, kind))
         )
         return noise.pick(texts) if texts else None

@@ -44,9 +44,7 @@ class Propensity:
             errors = expit(odds) - yes[fit]
             value = (np.logaddexp(0, odds) - yes[fit] * odds).sum() + slope**2 / 2
             value += _PSEUDO_CASES * (np.logaddexp(0, levels) - overall * levels).sum()
-            by_level = np.bincount(situation[fit], errors, situations) + _PSEUDO_CASES * (
-                expit(levels) - overall
-            )
+            by_level = np.bincount(situation[fit], errors, situations) + _PSEUDO_CASES * (expit(levels) - overall)
             return value, np.append(by_level, errors @ record[fit] + slope)
 
         bounds = [(None, None)] * situations + [(0, None)]

@@ -32,9 +32,7 @@ class Member(Redditor):
         target, items = community.target(history, post, self.name, time, self.noise("skim"))
         parent = items[(yield from self.decide(target))] if len(items) > 1 else post
         page = community.prompts.conversation(history, self.name, parent)
-        return (
-            yield from self.reply(page.asking(ASK_COMMENT if parent.is_post else ASK_REPLY), parent, time)
-        )
+        return (yield from self.reply(page.asking(ASK_COMMENT if parent.is_post else ASK_REPLY), parent, time))
 
     def consider(self, delivery: Delivery) -> Turn[Item | None]:
         """Answer a reply, or ignore it."""

@@ -1,5 +1,6 @@
 """The default community's decisions, and the real contexts that calibrate them."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _PERSONA = "newcomer like "
 _MOST_PROBES = 512
+_FEWEST_PROBES = 5
+_KINDS = ("depth 1", "depth 2", "depth 3-4", "depth 5 or more")
 
 
 class LivingCommunity(Community):
@@ -34,6 +37,8 @@ class LivingCommunity(Community):
             model.forum, model.training.subreddit, model.settings, model.language, model.counts
         )
         self.habits = learn_habits(model.training, model.settings.feed_length)
+        # Calibrations for people whom the model does not know, by the history that they are shown with.
+        self.pinned_histories: dict[str, list[Item]] = {}
         self.schedule = Schedule(self.habits, model.training.cutoff, model.noise)
 
     def agent(self, name: str) -> Member:
@@ -54,6 +59,8 @@ class LivingCommunity(Community):
 
     def history(self, user: str, at: float) -> list[Item]:
         """A simulated newcomer starts with what their persona wrote on their first day."""
+        if user in self.pinned_histories:
+            return self.pinned_histories[user]
         forum, persona = self.model.forum, self.calibration(user)
         if not persona.startswith(_PERSONA):
             return forum.history(user, at)
@@ -63,9 +70,7 @@ class LivingCommunity(Community):
     def thread(self, feed: Page, at: float) -> Decision:
         labels = numbers(1, len(feed.shown))
         rates = self.habits.attention.thread_rates(self.model.forum, feed.shown, at)
-        return Decision(
-            "thread", feed.asking(ASK_THREAD), labels, rates, identities=[post.id for post in feed.shown]
-        )
+        return Decision("thread", feed.asking(ASK_THREAD), labels, rates, identities=[post.id for post in feed.shown])
 
     def target(
         self, history: Sequence[Item], post: Item, user: str, at: float, noise: KeyedRandom
@@ -89,9 +94,7 @@ class LivingCommunity(Community):
 
     def _thread_probes(self) -> Probes:
         forum = self.model.forum
-        comments = _shuffled(
-            [item for item in self.habits.attention.comments if forum.newest_posts(item.time, 1)]
-        )
+        comments = _shuffled([item for item in self.habits.attention.comments if forum.newest_posts(item.time, 1)])
 
         def context(calibration: None, index: int) -> Decision:
             comment = comments[index]
@@ -103,12 +106,7 @@ class LivingCommunity(Community):
         forum = self.model.forum
 
         def offer(comment: Item) -> tuple[Item, str, float, KeyedRandom]:
-            return (
-                forum.items[comment.thread_id],
-                comment.author or "",
-                comment.time,
-                KeyedRandom.of(comment.id),
-            )
+            return (forum.items[comment.thread_id], comment.author or "", comment.time, KeyedRandom.of(comment.id))
 
         drawn = _shuffled(self.habits.attention.comments)
         comments = [item for item in drawn if len(self.habits.attention.targets(forum, *offer(item))) > 1]
@@ -120,13 +118,12 @@ class LivingCommunity(Community):
 
     def _answer_probes(self) -> Probes:
         settled = self.habits.conversations.settled
-        kinds = {
-            kind: _shuffled([case for case in settled if kind_of(case) == kind])
-            for kind in ("post", "comment")
-        }
+        kinds = {kind: _shuffled([case for case in settled if kind_of(case) == kind]) for kind in _KINDS}
 
         def context(kind: str, index: int) -> Decision:
-            cases = kinds[kind] or settled
+            # Where few conversations got this deep, the nearest shallower kind stands in.
+            shallower = (kinds[other] for other in _KINDS[_KINDS.index(kind) :: -1])
+            cases = next((own for own in shallower if len(own) >= _FEWEST_PROBES), settled)
             case = cases[index % len(cases)]
             page = self.prompts.conversation(self.history(case.user, case.reply.time), case.user, case.reply)
             return self.answer(page, case, None)
@@ -143,11 +140,9 @@ class LivingCommunity(Community):
 
 
 def kind_of(notification: Notification) -> str:
-    """What was replied to. The two kinds of page differ, so each has its own offsets."""
-    return "post" if notification.reply.depth == 1 else "comment"
+    """Rates already differ by depth, so each depth has its own offsets, or depth would count twice."""
+    return _KINDS[bisect_right((2, 3, 5), notification.reply.depth or 0)]
 
 
 def _shuffled(cases: Sequence[T]) -> list[T]:
-    return [
-        cases[index] for index in KeyedRandom.of("probes").generator().permutation(len(cases))[:_MOST_PROBES]
-    ]
+    return [cases[index] for index in KeyedRandom.of("probes").generator().permutation(len(cases))[:_MOST_PROBES]]

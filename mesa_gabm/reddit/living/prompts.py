@@ -4,19 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from mesa_gabm.reddit.budget import left_out, quoted
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.prompts import (
-    COMMENT_CHARACTERS,
-    POST_CHARACTERS,
-    Page,
-    Prompts,
-    describe_post,
-    sections,
-)
+from mesa_gabm.reddit.prompts import COMMENT_CHARACTERS, POST_CHARACTERS, Page, Prompts, describe_post, sections
 
 ANSWERS = ("answer", "ignore")
-ASK_ANSWER = (
-    "The last comment is a reply to you. Do you answer it, or ignore it? Say one word: answer or ignore."
-)
+ASK_ANSWER = "The last comment is a reply to you. Do you answer it, or ignore it? Say one word: answer or ignore."
 ASK_TARGET = "Do you reply to the post (A), or to one of the comments? Answer with its letter."
 ASK_COMMENT = "Write your comment on the post."
 ASK_REPLY = "Write your reply to the last comment."

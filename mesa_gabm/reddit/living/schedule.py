@@ -47,9 +47,7 @@ class Schedule:
             event = heapq.heappop(self._queue)[-1]
             events.append(event)
             if isinstance(event, Visit):
-                self._plan_visit(
-                    event.user, self._activity.after_visit(self._standings[event.user]), event.time
-                )
+                self._plan_visit(event.user, self._activity.after_visit(self._standings[event.user]), event.time)
         return events
 
     def send(self, notification: Notification, waited: float = 0) -> None:
@@ -67,9 +65,7 @@ class Schedule:
     def _arrive(self, time: float) -> None:
         noise = self._noise.at("arrival", self._arrivals)
         model, was_new = noise.at("like").pick(self._activity.arrivals)
-        user = (
-            None if was_new or not self._activity.departed else noise.at("who").pick(self._activity.departed)
-        )
+        user = None if was_new or not self._activity.departed else noise.at("who").pick(self._activity.departed)
         if user is None or user in self._standings:
             # No real username has a space in it.
             user = f"newcomer {self._arrivals}"
@@ -85,9 +81,7 @@ class Schedule:
         due = self._activity.clock.later(time, wait)
         own = self._activity.times_of_day.get(user, [])
         # After a day away, people come back at their own hours. The visit moves within its 24 hours.
-        if standing.absence + wait > DAY and noise.at("own").uniform() < len(own) / (
-            len(own) + _PSEUDO_VISITS
-        ):
+        if standing.absence + wait > DAY and noise.at("own").uniform() < len(own) / (len(own) + _PSEUDO_VISITS):
             time_of_day = noise.at("hour").pick(own) + (noise.at("minute").uniform() - 0.5) * HOUR
             due = time + (due - time) // DAY * DAY + (time_of_day - time) % DAY
         self._queue_visit(user, replace(standing, absence=standing.absence + wait), due)

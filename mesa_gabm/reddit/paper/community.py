@@ -23,9 +23,7 @@ class PaperCommunity(Community):
 
     def __init__(self, model: "RedditModel") -> None:
         super().__init__(model)
-        self.prompts = PaperPrompts(
-            model.forum, model.training.subreddit, model.settings, model.language, model.counts
-        )
+        self.prompts = PaperPrompts(model.forum, model.training.subreddit, model.settings, model.language, model.counts)
         self.population = CorePopulation(model.training, model.noise)
 
     def agent(self, name: str) -> Redditor:
@@ -54,8 +52,6 @@ class PaperRedditor(Redditor):
         labels = numbers(first_number, len(page.shown))
         reads = self.model.language and len(labels) > 1
         rates = None if reads else [1 / len(labels)] * len(labels)
-        decision = Decision(
-            name, page.asking(question), labels, rates, identities=[item.id for item in page.shown]
-        )
+        decision = Decision(name, page.asking(question), labels, rates, identities=[item.id for item in page.shown])
         choice = yield from self.decide(decision, Autonomous() if reads else Puppeteered())
         return page.shown[labels.index(choice)]

@@ -21,16 +21,12 @@ class CorePopulation:
     """
 
     def __init__(self, training: Training, noise: KeyedRandom) -> None:
-        counts = (
-            training.actions["author"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        )
+        counts = training.actions["author"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
         counts = counts.iloc[: np.searchsorted(counts.cumsum(), CORE_SHARE * counts.sum()) + 1]
         actions = training.actions[training.actions["author"].isin(counts.index)]
         posts = actions["parent_id"].isna()
         share = (posts.sum() + 0.5) / (len(posts) + 1)
-        post_rates = (posts.groupby(actions["author"]).sum() + _PSEUDO_ACTIONS * share) / (
-            counts + _PSEUDO_ACTIONS
-        )
+        post_rates = (posts.groupby(actions["author"]).sum() + _PSEUDO_ACTIONS * share) / (counts + _PSEUDO_ACTIONS)
         self.users: list[str] = counts.index.tolist()
         self.post_rates: dict[str, float] = post_rates.to_dict()
         self.daily_rates: dict[str, float] = (counts * DAY / training.coverage.duration).to_dict()

@@ -21,9 +21,7 @@ class PaperPrompts(Prompts):
         kept = self._budget.less(self._intro, heading).fitting(measured)
         self._counts["threads_shortened"] += kept < len(comments)
         shown = [post, *comments[len(comments) - kept :]]
-        labels: dict[str | None, str] = dict(
-            zip((item.id for item in shown), numbers(0, len(shown)), strict=True)
-        )
+        labels: dict[str | None, str] = dict(zip((item.id for item in shown), numbers(0, len(shown)), strict=True))
         lines = [_thread_entry(labels[item.id], item, labels) for item in shown[1:]]
         thread = "\n".join([heading, *left_out(len(comments) - kept, "older comments"), *lines])
         return Page(sections(self._intro, self._history(history), thread), shown)

@@ -55,12 +55,10 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         """The content of `metrics.json`."""
         simulated, real, training = self.simulated, self.real, self.training_windows
-        window = {
-            "start": as_datetime(simulated.start).isoformat(),
-            "hours": (simulated.end - simulated.start) / HOUR,
-        }
+        window = {"start": as_datetime(simulated.start).isoformat(), "hours": (simulated.end - simulated.start) / HOUR}
         return {
             "window": window | {"real": real is not None, "training_windows": len(training)},
+            "left_out_of_training": self._training.left_out,
             "measures": {
                 name: {
                     "simulated": measure(simulated),
@@ -82,25 +80,18 @@ class Comparison:
                 for name, counts in DISTRIBUTIONS.items()
             },
             "per_user": real and per_user_errors(simulated, real),
-            "by_day": [
-                self._day(start)
-                for start in np.arange(self.whole_run.start, self.whole_run.end, DAY).tolist()
-            ],
+            "by_day": [self._day(start) for start in np.arange(self.whole_run.start, self.whole_run.end, DAY).tolist()],
         }
 
     def _day(self, start: float) -> dict[str, Any]:
         simulated = self.whole_run.part(start, DAY)
         real = self.real.part(start, DAY) if self.real and self.real.end >= simulated.end else None
         sides = {"simulated": simulated, "real": real}
-        measures = {
-            side: day and {name: MEASURES[name](day) for name in _BY_DAY} for side, day in sides.items()
-        }
+        measures = {side: day and {name: MEASURES[name](day) for name in _BY_DAY} for side, day in sides.items()}
         return {"start": as_datetime(start).isoformat(), "hours": (simulated.end - start) / HOUR, **measures}
 
     def _real_window(self, start: float, end: float) -> Window:
-        return Window.of(
-            self._actions, self._forum, start, end, lambda item: copied_from_view(item, self._forum)
-        )
+        return Window.of(self._actions, self._forum, start, end, lambda item: copied_from_view(item, self._forum))
 
 
 def _span(values: Iterable[float | None]) -> dict[str, float] | None:

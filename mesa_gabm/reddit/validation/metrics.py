@@ -52,9 +52,7 @@ def weekly_retention(window: Window) -> float | None:
     """The share of one week's users who act in the next, averaged over whole weeks."""
     starts = window.start + WEEK * np.arange((window.end - window.start) // WEEK)
     weeks = [set(window.part(start, WEEK).actions["author"]) for start in starts]
-    return _mean(
-        pd.Series([len(one & later) / len(one) for one, later in pairwise(weeks) if one], dtype="float")
-    )
+    return _mean(pd.Series([len(one & later) / len(one) for one, later in pairwise(weeks) if one], dtype="float"))
 
 
 MEASURES: dict[str, Callable[[Window], float | None]] = {
@@ -97,9 +95,7 @@ def depth_distance(first: Window, second: Window) -> float | None:
 def hourly_distance(first: Window, second: Window) -> float | None:
     """The total variation distance between the hourly profiles: the share of actions in the wrong hour."""
     one, other = hourly_counts(first), hourly_counts(second)
-    return (
-        float(np.abs(one / one.sum() - other / other.sum()).sum() / 2) if one.any() and other.any() else None
-    )
+    return float(np.abs(one / one.sum() - other / other.sum()).sum() / 2) if one.any() and other.any() else None
 
 
 DISTANCES = {"depth_distribution": depth_distance, "hourly_profile": hourly_distance}
@@ -114,9 +110,7 @@ def js_divergence(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def per_user_errors(simulated: Window, real: Window) -> dict[str, float | None]:
     """The gap between each user's simulated and real post rate, averaged over users who act in both."""
-    rates = [
-        side.actions["parent_id"].isna().groupby(side.actions["author"]).mean() for side in (simulated, real)
-    ]
+    rates = [side.actions["parent_id"].isna().groupby(side.actions["author"]).mean() for side in (simulated, real)]
     ours, theirs = rates[0].align(rates[1], join="inner")
     divergences = js_divergence(*(np.column_stack([rate, 1 - rate]) for rate in (ours, theirs)))
     return {

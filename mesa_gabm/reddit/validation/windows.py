@@ -25,21 +25,14 @@ class Window:
 
     @classmethod
     def of(
-        cls,
-        items: Sequence[Item],
-        forum: Forum,
-        start: float,
-        end: float,
-        copied: Callable[[Item], float | None],
+        cls, items: Sequence[Item], forum: Forum, start: float, end: float, copied: Callable[[Item], float | None]
     ) -> "Window":
         items = [item for item in items if start <= item.time < end]
         parents = [forum.parent(item) for item in items]
         read = {item.id for item in items[:: len(items) // _TEXTS_READ + 1] if item.text}
         facts = {
             "parent_author": pd.Series([parent and parent.author for parent in parents], dtype="str"),
-            "delay": [
-                parent and item.time - parent.time for item, parent in zip(items, parents, strict=True)
-            ],
+            "delay": [parent and item.time - parent.time for item, parent in zip(items, parents, strict=True)],
             "answer": [forum.is_answer(item) if item.depth else None for item in items],
             "newcomer": [item.time < forum.first_seen(item.author or "") + DAY for item in items],
             "words": [len(item.text.split()) or None for item in items],
