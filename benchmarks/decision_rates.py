@@ -22,29 +22,19 @@ def main(
     runs = []
     for index, start in enumerate(cutoff):
         folder = RunFolder(out / f"run-{index}")
-        model = RedditModel(
-            data, "bayesian", llm, backend, rng=0, cutoff=start, hours=hours
-        )
+        model = RedditModel(data, "bayesian", llm, backend, rng=0, cutoff=start, hours=hours)
         folder.attach(model)
         model.run_model()
         runs.append(folder.save(model))
         print(
-            start,
-            len(model.simulated),
-            "actions; mean depth",
-            runs[-1].metrics["measures"]["mean_depth"],
-            flush=True,
+            start, len(model.simulated), "actions; mean depth", runs[-1].metrics["measures"]["mean_depth"], flush=True
         )
     decisions = pd.concat([run.decisions for run in runs])
     options = decisions.explode(["options", "target", "probabilities"]).astype(
         {"target": float, "probabilities": float}
     )
     counts = decisions["decision"].value_counts()
-    means = (
-        options.groupby(["decision", "options"])[["target", "probabilities"]]
-        .sum()
-        .div(counts, axis=0, level=0)
-    )
+    means = options.groupby(["decision", "options"])[["target", "probabilities"]].sum().div(counts, axis=0, level=0)
     means["gap"] = (means["probabilities"] - means["target"]).abs()
     worst = means.loc[means.groupby("decision")["gap"].idxmax()].reset_index("options")
     print("The option furthest from its mean target:", worst.assign(decisions=counts).round(3), sep="\n")

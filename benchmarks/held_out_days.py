@@ -23,14 +23,10 @@ def pooled(windows: list[Window]) -> Window:
 
 def column(windows: list[Window], real: list[Window] | None = None) -> dict[str, float | None]:
     figures = {
-        name: measure(pooled(windows))
-        if name in POOLED
-        else pd.Series(map(measure, windows), dtype=float).mean()
+        name: measure(pooled(windows)) if name in POOLED else pd.Series(map(measure, windows), dtype=float).mean()
         for name, measure in MEASURES.items()
     }
-    distances = {
-        f"{name} distance": real and gap(pooled(windows), pooled(real)) for name, gap in DISTANCES.items()
-    }
+    distances = {f"{name} distance": real and gap(pooled(windows), pooled(real)) for name, gap in DISTANCES.items()}
     return figures | distances
 
 
@@ -49,9 +45,7 @@ def main(
         for cutoff in cutoffs:
             for seed in range(seeds):
                 # Each run has a seed of its own, or the windows would share their luck.
-                model = RedditModel(
-                    data, llm="none", preset=preset, cutoff=cutoff, hours=hours, rng=len(simulated)
-                )
+                model = RedditModel(data, llm="none", preset=preset, cutoff=cutoff, hours=hours, rng=len(simulated))
                 model.run_model()
                 comparison = model.comparison()
                 if comparison.real is None:

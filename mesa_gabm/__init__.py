@@ -3,6 +3,7 @@
 from mesa_gabm.backends import Backend, load_backend
 from mesa_gabm.core import GenerativeAgent, GenerativeModel
 from mesa_gabm.errors import InputError
+from mesa_gabm.games import GameModel, read_humans
 from mesa_gabm.reddit import RedditModel, read_trace
 from mesa_gabm.selection import (
     ActionSelector,
@@ -16,7 +17,7 @@ from mesa_gabm.selection import (
     Situation,
     SolvedOffsets,
 )
-from mesa_gabm.studies import RunFolder, calibrate, load_run
+from mesa_gabm.studies import RunFolder, calibrate, compare_run, load_run
 from mesa_gabm.turns import Score, Scores, Text, Turn, Write, ask
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Bayesian",
     "CountedPrior",
     "Decision",
+    "GameModel",
     "GenerativeAgent",
     "GenerativeModel",
     "Informed",
@@ -43,7 +45,9 @@ __all__ = [
     "Write",
     "ask",
     "calibrate",
+    "compare_run",
     "load_backend",
     "load_run",
+    "read_humans",
     "read_trace",
 ]

@@ -54,12 +54,7 @@ TOPICS = [
         "I sieve my own heap and have not bought a bag since.",
     ]),
 ]  # fmt: skip
-CLOSINGS = [
-    "Any advice is welcome.",
-    "What would you do?",
-    "This is only my second season.",
-    "Is that normal?",
-]
+CLOSINGS = ["Any advice is welcome.", "What would you do?", "This is only my second season.", "Is that normal?"]
 ASIDES = ["Mine grow {place}.", "It worked for me last summer.", "Good luck!", "My neighbour swears by it."]
 QUESTIONS = [
     "Thanks! Does that also work {place}?",
@@ -87,9 +82,7 @@ class Sample:
 
     def grow(self) -> None:
         hours = self.random.choices(range(24), HOURLY_WEIGHTS, k=DAYS * VISITS_A_DAY)
-        times = [
-            START + self.random.randrange(DAYS) * DAY + (hour + self.random.random()) * HOUR for hour in hours
-        ]
+        times = [START + self.random.randrange(DAYS) * DAY + (hour + self.random.random()) * HOUR for hour in hours]
         for time in sorted(times):
             is_new = not self._visitors or self.random.random() < NEWCOMER_SHARE
             # Returning users are drawn by their recent visits, so a few become regulars and others fade.
@@ -137,9 +130,7 @@ def main(folder: Path) -> None:
     sample = Sample(seed=1)
     sample.grow()
     for kind, records in (("submissions", sample.posts), ("comments", sample.comments)):
-        lines = "".join(
-            json.dumps(record) + "\n" for record in sorted(records, key=lambda r: r["created_utc"])
-        )
+        lines = "".join(json.dumps(record) + "\n" for record in sorted(records, key=lambda r: r["created_utc"]))
         (folder / f"synthetic_{kind}.jsonl.gz").write_bytes(gzip.compress(lines.encode(), mtime=0))
 
 

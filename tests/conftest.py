@@ -15,8 +15,13 @@ def private_cache(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def real_reddit():
-    folder = Path(__file__).parents[2] / "shared" / "data" / "reddit"
+def real_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the real Reddit data is not beside this checkout")
+        pytest.skip("the real data is not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def real_reddit(real_data):
+    return real_data / "reddit"

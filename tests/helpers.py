@@ -34,15 +34,13 @@ class FakeBackend:
     def score(self, requests):
         self.batches.append(list(requests))
         return [
-            Scores(tuple(self.logit(r.prompt, option) - 9 for option in r.options), self._usage(r, 0))
-            for r in requests
+            Scores(tuple(self.logit(r.prompt, option) - 9 for option in r.options), self._usage(r, 0)) for r in requests
         ]
 
     def write(self, requests):
         self.batches.append(list(requests))
         return [
-            Text(f"Text {KeyedRandom.of(r.prompt, r.seed).seed()} here.", False, self._usage(r, 3))
-            for r in requests
+            Text(f"Text {KeyedRandom.of(r.prompt, r.seed).seed()} here.", False, self._usage(r, 3)) for r in requests
         ]
 
     def count_tokens(self, texts):
@@ -72,14 +70,7 @@ def write_records(path, records):
 
 
 def post(id, time, author="ann", **fields):
-    return {
-        "id": id,
-        "created_utc": time,
-        "author": author,
-        "title": f"Title {id}",
-        "selftext": "Text.",
-        **fields,
-    }
+    return {"id": id, "created_utc": time, "author": author, "title": f"Title {id}", "selftext": "Text.", **fields}
 
 
 def comment(id, parent, time, author="bob", thread="t3_p", **fields):

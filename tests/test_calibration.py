@@ -21,9 +21,7 @@ ASK = " Yes or no?"
 
 
 def normal(*key):
-    return np.sqrt(2 * KeyedRandom.of("r", *key).exponential()) * np.cos(
-        2 * np.pi * KeyedRandom.of(*key).uniform()
-    )
+    return np.sqrt(2 * KeyedRandom.of("r", *key).exponential()) * np.cos(2 * np.pi * KeyedRandom.of(*key).uniform())
 
 
 def decision(user, context, rate=None):
@@ -55,14 +53,10 @@ def test_solved_offsets_are_accurate_with_a_spread_of_two_and_nothing_in_common(
 
 def test_the_rate_table_worked_by_hand():
     # The model always gives odds of 3, whatever it is told.
-    test = rate_test(
-        Poll(lambda *_: np.log(3)), {user: [decision(user, n) for n in range(50)] for user in "abcde"}
-    )
+    test = rate_test(Poll(lambda *_: np.log(3)), {user: [decision(user, n) for n in range(50)] for user in "abcde"})
     assert list(test.rates) == ["method", "beta", "user", "target", "expected", "observed"]
     assert len(test.rates) == 25 * (2 + 2 * 4)
-    assert test.rates.query("method in ('autonomous', 'informed')")["expected"].tolist() == pytest.approx(
-        [0.75] * 50
-    )
+    assert test.rates.query("method in ('autonomous', 'informed')")["expected"].tolist() == pytest.approx([0.75] * 50)
     exact = test.rates.query("method == 'solved' or beta == 0")
     assert exact["expected"].tolist() == pytest.approx(exact["target"].tolist())
     solved = test.errors().query("method == 'solved' and beta == 1").iloc[0]
@@ -86,12 +80,7 @@ def people(name, count, true_beta):
         user, context = f"u{n % 40}", f"{name}{n}"
         says_yes = KeyedRandom.of("choice", context).uniform() < expit(-1 + true_beta * effect(user, context))
         cases.append(
-            Case(
-                decision(user, context, rate),
-                OPTIONS[not says_yes],
-                user,
-                decision(user, f"other{context}").prompt,
-            )
+            Case(decision(user, context, rate), OPTIONS[not says_yes], user, decision(user, f"other{context}").prompt)
         )
     return cases
 
@@ -103,18 +92,11 @@ def test_a_planted_context_effect_is_found_and_its_beta_recovered(true_beta):
     found = result.findings["vote"]
     assert found["agency"] and found["best_beta"] == result.choice.beta == true_beta
     losses = {selector: loss["mean"] for selector, loss in found["log_loss"].items()}
-    assert (
-        losses["best"] < losses["puppeteered"] < losses["best_shuffled"]
-        and losses["best"] < losses["autonomous"]
-    )
+    assert losses["best"] < losses["puppeteered"] < losses["best_shuffled"] and losses["best"] < losses["autonomous"]
     # The mutual information is the entropy of the rate less the mean entropy of the predictions.
     predictions = result.cases["bayesian"]
-    entropies = [
-        stats.entropy([p, 1 - p], base=2) for p in (result.cases["puppeteered"].iloc[0], *predictions)
-    ]
-    assert found["mutual_information_bits"]["mean"] == pytest.approx(
-        entropies[0] - np.mean(entropies[1:]), abs=0.03
-    )
+    entropies = [stats.entropy([p, 1 - p], base=2) for p in (result.cases["puppeteered"].iloc[0], *predictions)]
+    assert found["mutual_information_bits"]["mean"] == pytest.approx(entropies[0] - np.mean(entropies[1:]), abs=0.03)
     assert abs(effect(*found["most_moved"][0]["prompt"].split()[:2])) > 2.3
 
 
@@ -157,12 +139,9 @@ def test_calibration_absorbs_a_wordings_bias_but_not_a_change_in_what_is_read():
         Rewording("relabelled", {ASK: " A or B?"}, {"yes": "A", "no": "B"}),
     ]
     model = Poll(
-        effect,
-        lambda prompt: 2 * ("No or yes" in prompt) - 2 * effect(*prompt.split()[:2]) * ("A or B" in prompt),
+        effect, lambda prompt: 2 * ("No or yes" in prompt) - 2 * effect(*prompt.split()[:2]) * ("A or B" in prompt)
     )
-    found = agency_test(model, people("v", 50, 1), people("t", 100, 1), rewordings).findings["vote"][
-        "robustness"
-    ]
+    found = agency_test(model, people("v", 50, 1), people("t", 100, 1), rewordings).findings["vote"]["robustness"]
     assert found["reordered"]["bayesian_shift"] < 1e-6 and found["reordered"]["autonomous_shift"] > 0.25
     assert found["relabelled"]["bayesian_shift"] > 1.5 * found["relabelled"]["context_shift"]
 
@@ -186,9 +165,7 @@ def test_intervals_count_users_and_not_decisions():
 
 @pytest.fixture(scope="module")
 def model():
-    return RedditModel(
-        llm=FakeBackend(), cutoff="2024-05-27", hours=7 * 24, rng=0, keep_usernames=True, max_probes=6
-    )
+    return RedditModel(llm=FakeBackend(), cutoff="2024-05-27", hours=7 * 24, rng=0, keep_usernames=True, max_probes=6)
 
 
 def test_real_cases_show_the_past_alone_and_weigh_up_to_the_real_shares(model):
@@ -214,9 +191,7 @@ def test_a_reply_counts_as_ignored_only_if_the_data_covers_its_horizon(model):
     # The data ends seven days after the cutoff, and the horizon is three.
     replies = items[items["time"].between(model.now, model.now + 4 * DAY) & items["parent_id"].notna()]
     assert sum(case.decision.name == "answer" for case in validation + test) == len(replies)
-    assert not any(
-        re.search(r'\nYou: "[^\n]*\n\nThe last', case.decision.prompt) for case in validation + test
-    )
+    assert not any(re.search(r'\nYou: "[^\n]*\n\nThe last', case.decision.prompt) for case in validation + test)
 
 
 def test_a_window_too_late_to_judge_replies_is_refused():
@@ -234,9 +209,7 @@ def test_a_newcomers_case_is_calibrated_on_the_history_that_it_shows(model):
 def test_the_rate_test_uses_no_context_of_the_fit(model):
     contexts = {decision.prompt for own in HeldOut(model).rate_contexts(2, 5).values() for decision in own}
     calibrate(model, users=2, feeds=5, cases=0)
-    assert len(contexts) == 10 and not contexts & {
-        r.prompt for r in model.language.backend.requests if r.probe
-    }
+    assert len(contexts) == 10 and not contexts & {r.prompt for r in model.language.backend.requests if r.probe}
 
 
 def test_the_command_writes_its_files_and_says_when_beta_is_zero(tmp_path, monkeypatch, capsys):
@@ -250,15 +223,12 @@ def test_the_command_writes_its_files_and_says_when_beta_is_zero(tmp_path, monke
     assert set(run.rates["method"]) == {"autonomous", "informed", "counted", "solved"}
     assert set(run.metrics["agency"]) == {"action", "answer"} and len(run.cases) == 12
     assert (tmp_path / "calibration.png").read_bytes().startswith(b"\x89PNG")
-    assert "different run" in command(
-        monkeypatch, "calibration", "--feeds", 5, "--cases", 6, "--out", tmp_path
-    )
+    assert "different run" in command(monkeypatch, "calibration", "--feeds", 5, "--cases", 6, "--out", tmp_path)
     assert json.loads((tmp_path / "run.json").read_text())["purpose"]["feeds"] == 4
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
-    [(["--llm", "none"], "language model"), (["--cutoff", "2024-06-03"], "nothing to test on")],
+    ("words", "cause"), [(["--llm", "none"], "language model"), (["--cutoff", "2024-06-03"], "nothing to test on")]
 )
 def test_the_command_refuses_before_a_model_loads(tmp_path, monkeypatch, words, cause):
     assert cause in command(monkeypatch, "calibration", "--llm", "/no/such/model", *words, "--out", tmp_path)

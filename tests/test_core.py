@@ -33,9 +33,7 @@ def test_a_step_sends_one_batch_a_wave_and_logs_every_decision():
     outcome = model.outcome()
     assert [len(batch) for batch in backend.batches] == [4 + 8, 8]
     log = model.datacollector.get_table_dataframe("decisions")
-    assert dict(zip(log["agent"], log["choice"], strict=True)) == {
-        name: vote for name, (vote, _) in outcome.items()
-    }
+    assert dict(zip(log["agent"], log["choice"], strict=True)) == {name: vote for name, (vote, _) in outcome.items()}
     assert model.usage.generated_tokens == 8 * 3
 
 
@@ -48,10 +46,7 @@ def test_an_agent_is_unaffected_by_who_else_exists_and_in_what_order():
 @pytest.mark.parametrize("rng", [None, np.int64(3), np.random.default_rng(1)])
 def test_the_recorded_seed_repeats_the_run(rng):
     first = Election(llm=FakeBackend(), rng=rng)
-    assert (
-        first.outcome()
-        == Election(llm=FakeBackend(), rng=first.description()["parameters"]["seed"]).outcome()
-    )
+    assert first.outcome() == Election(llm=FakeBackend(), rng=first.description()["parameters"]["seed"]).outcome()
 
 
 def test_the_null_model_is_puppeteered_and_writes_nothing():
@@ -87,7 +82,5 @@ def test_bad_arguments_are_refused_before_a_model_loads(arguments, cause):
 
 
 def test_importing_the_package_loads_no_engine():
-    program = (
-        "import sys, mesa_gabm.cli; print({'torch', 'transformers', 'vllm', 'solara'} & set(sys.modules))"
-    )
+    program = "import sys, mesa_gabm.cli; print({'torch', 'transformers', 'vllm', 'solara'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

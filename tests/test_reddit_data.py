@@ -18,12 +18,7 @@ from mesa_gabm.reddit.data.ndjson import zstd
 from mesa_gabm.reddit.data.trace import SAMPLE
 
 T = 1_600_000_000
-THREAD = [
-    post("p", T),
-    comment("a", "t3_p", T + 1),
-    comment("b", "t1_a", T + 2, "ann"),
-    comment("c", "t1_gone", T + 3),
-]
+THREAD = [post("p", T), comment("a", "t3_p", T + 1), comment("b", "t1_a", T + 2, "ann"), comment("c", "t1_gone", T + 3)]
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
 
 
@@ -49,12 +44,7 @@ def test_archives_give_the_same_items_and_a_truncated_one_is_refused(clean, suff
 
 @pytest.mark.parametrize(
     "saved",
-    [
-        lambda b: b"\xef\xbb\xbf" + b,
-        lambda b: b.replace(b"\n", b"\r\n\r\n"),
-        lambda b: b.strip(),
-        lambda b: b + b,
-    ],
+    [lambda b: b"\xef\xbb\xbf" + b, lambda b: b.replace(b"\n", b"\r\n\r\n"), lambda b: b.strip(), lambda b: b + b],
     ids=["byte-order mark", "CRLF and blank lines", "no last newline", "duplicates"],
 )
 def test_a_file_as_editors_save_it_gives_the_same_items(clean, saved):
@@ -65,15 +55,8 @@ def test_a_file_as_editors_save_it_gives_the_same_items(clean, saved):
 
 @given(st.permutations(THREAD), st.lists(st.integers(0, 3), min_size=4, max_size=4))
 def test_order_and_the_spelling_of_times_do_not_matter(tmp_path_factory, records, forms):
-    spellings = [
-        str,
-        float,
-        lambda t: t * 1000,
-        lambda t: pd.Timestamp(t, unit="s", tz="Asia/Tokyo").isoformat(),
-    ]
-    spelled = [
-        r | {"created_utc": spellings[form](r["created_utc"])} for r, form in zip(records, forms, strict=True)
-    ]
+    spellings = [str, float, lambda t: t * 1000, lambda t: pd.Timestamp(t, unit="s", tz="Asia/Tokyo").isoformat()]
+    spelled = [r | {"created_utc": spellings[form](r["created_utc"])} for r, form in zip(records, forms, strict=True)]
     folder = tmp_path_factory.mktemp("forms")
     assert (
         read_trace(write_records(folder / "a", spelled)).digest
@@ -94,27 +77,15 @@ def test_text_and_authors_are_cleaned_but_not_mistaken_for_missing(tmp_path):
 
 
 def test_usernames_become_pseudonyms_as_authors_and_in_mentions(tmp_path):
-    records = [
-        post(
-            "p", T, "Ann_Lee", selftext=r"Ask /u/ann\_lee, u/ANN_LEE or reddit.com/user/Ann_Lee about you/me."
-        )
-    ]
+    records = [post("p", T, "Ann_Lee", selftext=r"Ask /u/ann\_lee, u/ANN_LEE or reddit.com/user/Ann_Lee about you/me.")]
     (item,) = read_trace(write_records(tmp_path / "a", records)).items.itertuples()
-    assert (
-        item.text == f"Ask /u/{item.author}, u/{item.author} or reddit.com/user/{item.author} about you/me."
-    )
+    assert item.text == f"Ask /u/{item.author}, u/{item.author} or reddit.com/user/{item.author} about you/me."
     assert "ann" not in item.author and hide_mentions(item.text) == item.text
 
 
 @pytest.mark.parametrize(
     ("name", "bot"),
-    [
-        ("AutoModerator", True),
-        ("RemindMeBot", True),
-        ("x-ModTeam", True),
-        ("Talbot", False),
-        ("i_robot", False),
-    ],
+    [("AutoModerator", True), ("RemindMeBot", True), ("x-ModTeam", True), ("Talbot", False), ("i_robot", False)],
 )
 def test_bots_are_known_by_name_and_by_pseudonym(name, bot):
     assert is_bot(name) == is_bot(pseudonym(name)) == bot
@@ -124,10 +95,7 @@ def test_bots_are_known_by_name_and_by_pseudonym(name, bot):
     ("line", "cause"),
     [
         (b'{"id": "x", "title": "t", "created_utc": 1600000000}', "line 5: the record has no field 'author'"),
-        (
-            b'{"id": "x", "title": "t", "author": "a", "created_utc": "01/02/2024"}',
-            "line 5: '01/02/2024' is neither",
-        ),
+        (b'{"id": "x", "title": "t", "author": "a", "created_utc": "01/02/2024"}', "line 5: '01/02/2024' is neither"),
         (b'{"id": "x", "tit', "line 5: expected one JSON record"),
         (b'{"id": "caf\xe9"}', "line 5: expected one JSON record a line, in UTF-8"),
         (b"[]", "line 5: expected one JSON record"),

@@ -23,33 +23,23 @@ def subreddit(answer_rate, days=28, visits=60, newcomers=0.3):
     """Visits come three times as often on Thursdays. Half of the answers take a minute, and half 20 hours."""
     random, records, posts, visitors = Random(1), [], [], []
     times = [
-        START + (day + random.random()) * DAY
-        for day in range(days)
-        for _ in range(visits * (3 if day % 7 == 0 else 1))
+        START + (day + random.random()) * DAY for day in range(days) for _ in range(visits * (3 if day % 7 == 0 else 1))
     ]
     queue = [(time, None, None) for time in sorted(times)]
     while queue and queue[0][0] < START + days * DAY:
         time, author, parent = heapq.heappop(queue)
         if author is None:
-            author = (
-                random.choice(visitors[-300:])
-                if visitors and random.random() > newcomers
-                else f"u{len(visitors)}"
-            )
+            author = random.choice(visitors[-300:]) if visitors and random.random() > newcomers else f"u{len(visitors)}"
             visitors.append(author)
             if not posts or random.random() < 0.1:
                 posts.append(post(f"t3_{len(records)}", time, author))
                 records += [
                     posts[-1],
-                    comment(
-                        f"t1_m{len(records)}", posts[-1]["id"], time + 1, "AutoModerator", posts[-1]["id"]
-                    ),
+                    comment(f"t1_m{len(records)}", posts[-1]["id"], time + 1, "AutoModerator", posts[-1]["id"]),
                 ]
                 continue
             parent = random.choice(posts[-5:])
-        records.append(
-            comment(f"t1_{len(records)}", parent["id"], time, author, parent.get("link_id", parent["id"]))
-        )
+        records.append(comment(f"t1_{len(records)}", parent["id"], time, author, parent.get("link_id", parent["id"])))
         if author != parent["author"] and random.random() < answer_rate:
             heapq.heappush(queue, (time + random.choice([60, 20 * HOUR]), parent["author"], records[-1]))
     return records
@@ -61,9 +51,7 @@ def shallow(tmp_path_factory):
 
 
 def simulate(data, **arguments):
-    model = RedditModel(
-        data, **{"llm": "none", "rng": 1, "cutoff": CUTOFF, "keep_usernames": True} | arguments
-    )
+    model = RedditModel(data, **{"llm": "none", "rng": 1, "cutoff": CUTOFF, "keep_usernames": True} | arguments)
     model.run_model()
     return model
 
@@ -94,9 +82,7 @@ def test_replies_pending_at_the_cutoff_are_answered_as_often_as_they_would_be(sh
     for seed in range(12):
         model = simulate(shallow, hours=20, rng=seed)
         real = model.forum.items
-        answered.append(
-            sum(model.forum.is_answer(i) and not real[i.parent_id].simulated for i in model.simulated)
-        )
+        answered.append(sum(model.forum.is_answer(i) and not real[i.parent_id].simulated for i in model.simulated))
         # Of replies younger than 20 hours, a quarter were answered at once, and a quarter still will be.
         expected.append(
             sum(n.reply.time > CUTOFF - 20 * HOUR for n in model.community.habits.conversations.waiting) / 3
@@ -139,8 +125,7 @@ def test_gaps_and_an_old_pinned_post_do_not_deflate_the_rates(shallow, tmp_path,
         "missing comments": [record for record in subreddit(0.5) if "title" in record or not in_gap(record)],
     }[flaw]
     flawed, whole = (
-        simulate(data, preset=preset, hours=7 * 24)
-        for data in (write_records(tmp_path / "a", records), shallow)
+        simulate(data, preset=preset, hours=7 * 24) for data in (write_records(tmp_path / "a", records), shallow)
     )
     assert len(flawed.simulated) == pytest.approx(len(whole.simulated), rel=0.15)
 
@@ -149,9 +134,7 @@ def test_a_closed_community_gets_no_newcomers_and_goes_on(tmp_path):
     records = subreddit(0)
     for index, record in enumerate(records):
         record["author"] = (
-            record["author"]
-            if record["author"] == "AutoModerator"
-            else f"u{KeyedRandom.of(index).pick(range(20))}"
+            record["author"] if record["author"] == "AutoModerator" else f"u{KeyedRandom.of(index).pick(range(20))}"
         )
     model = simulate(write_records(tmp_path / "a", records), hours=7 * 24)
     assert len(model.agents) == 20 and len(model.simulated) == pytest.approx(9 * 60, rel=0.15)
@@ -162,9 +145,7 @@ def test_a_taste_for_the_first_option_does_not_shape_the_forum():
         return 5 * (option in ("01", "A", "post", "ignore")) + KeyedRandom.of(prompt, option).uniform()
 
     def gaps(selector):
-        model = RedditModel(
-            llm=FakeBackend(keen_on_the_first), selector=selector, rng=1, cutoff="2024-05-28", hours=72
-        )
+        model = RedditModel(llm=FakeBackend(keen_on_the_first), selector=selector, rng=1, cutoff="2024-05-28", hours=72)
         model.run_model()
         rows = model.tables()["decisions"]
         return (rows["probabilities"].str[0] - rows["target"].str[0]).groupby(rows["decision"]).mean().abs()
@@ -179,11 +160,7 @@ def test_a_taste_for_long_conversations_does_not_deepen_them(shallow):
             2 * (option == "answer" and prompt.count("\nYou: ") > 0 and prompt.count("\nSomeone: ") > 1)
         )
     )
-    rows = (
-        simulate(shallow, llm=backend, hours=48, max_probes=24)
-        .tables()["decisions"]
-        .query("decision == 'answer'")
-    )
+    rows = simulate(shallow, llm=backend, hours=48, max_probes=24).tables()["decisions"].query("decision == 'answer'")
     assert (rows["probabilities"].str[0] - rows["target"].str[0]).abs().mean() < 0.07
 
 
@@ -195,9 +172,7 @@ def test_a_community_that_meets_once_a_week_keeps_its_quiet_days(tmp_path):
 
 def test_a_decision_with_no_real_context_keeps_its_rates_and_is_counted(tmp_path):
     records = [post(f"p{n}", START + n * 8 * HOUR, f"a{n}") for n in range(84)]
-    records += [
-        comment(f"c{n}", f"t3_p{n}", START + n * 8 * HOUR + 60, f"b{n}", f"t3_p{n}") for n in range(84)
-    ]
+    records += [comment(f"c{n}", f"t3_p{n}", START + n * 8 * HOUR + 60, f"b{n}", f"t3_p{n}") for n in range(84)]
     assert (
         simulate(write_records(tmp_path / "a", records), llm=FakeBackend(), hours=96, max_probes=4).counts[
             "decisions_without_probes"
@@ -212,22 +187,14 @@ def test_an_answer_is_decided_with_its_chain_of_parents_in_view(tmp_path):
         parent = f"t1_d{depth - 1}" if depth > 1 else "t3_deep"
         chain.append(
             comment(
-                f"d{depth}",
-                parent,
-                CUTOFF - DAY + depth,
-                ["ann", "bob"][depth % 2],
-                "t3_deep",
-                body=f"Point {depth}.",
+                f"d{depth}", parent, CUTOFF - DAY + depth, ["ann", "bob"][depth % 2], "t3_deep", body=f"Point {depth}."
             )
         )
     backend = FakeBackend()
-    model = simulate(
-        write_records(tmp_path / "a", subreddit(0.5) + chain), llm=backend, hours=1, token_budget=512
-    )
+    model = simulate(write_records(tmp_path / "a", subreddit(0.5) + chain), llm=backend, hours=1, token_budget=512)
     page = model.community.prompts.conversation([], "ann", model.forum.items["t1_d2999"])
     assert (
-        page.text.endswith('You: "Point 2998."\nSomeone: "Point 2999."')
-        and 'your own post "Title deep"' in page.text
+        page.text.endswith('You: "Point 2998."\nSomeone: "Point 2999."') and 'your own post "Title deep"' in page.text
     )
     assert f"({2999 - page.text.count('Point')} earlier comments not shown)" in page.text
     assert backend.count_tokens([page.text])[0] < 512
@@ -243,17 +210,12 @@ def test_newcomers_start_with_an_earlier_newcomers_words(shallow):
 def test_lengths_follow_the_real_ones_and_texts_end_with_a_sentence():
     class Rambler(FakeBackend):
         def write(self, requests):
-            return [
-                Text("It goes on. " * (request.max_tokens // 3) + "and brea", cut_off=True)
-                for request in requests
-            ]
+            return [Text("It goes on. " * (request.max_tokens // 3) + "and brea", cut_off=True) for request in requests]
 
     model = RedditModel(llm=Rambler(), selector="puppeteered", rng=1, cutoff="2024-05-28", hours=72)
     model.run_model()
     lengths = [
-        np.mean(
-            [len(item.text) for item in model.forum.items.values() if item.depth and item.simulated == side]
-        )
+        np.mean([len(item.text) for item in model.forum.items.values() if item.depth and item.simulated == side])
         for side in (0, 1)
     ]
     assert lengths[1] == pytest.approx(lengths[0], rel=0.15)
@@ -267,9 +229,7 @@ def test_a_feed_of_ones_own_decides_what_is_commented_on_but_not_who_visits(shal
     def visits(model):
         return [(item.author, item.time) for item in model.simulated if not model.forum.is_answer(item)]
 
-    model, usual, active = (
-        simulate(shallow, feed=feed, hours=6) for feed in (oldest, "newest", "most-active")
-    )
+    model, usual, active = (simulate(shallow, feed=feed, hours=6) for feed in (oldest, "newest", "most-active"))
     threads = {item.thread_id for item in model.simulated if item.depth == 1}
     assert threads <= {item.id for item in oldest(model.forum, "", 0, 0)}
     assert visits(model) == visits(usual) == visits(active)
@@ -278,11 +238,7 @@ def test_a_feed_of_ones_own_decides_what_is_commented_on_but_not_who_visits(shal
 
 def test_the_most_active_feed_ranks_by_recent_comments(shallow):
     model = simulate(shallow, feed="most-active", hours=6)
-    recent = [
-        item.thread_id
-        for item in model.forum.items.values()
-        if item.depth and item.time >= model.now - 6 * HOUR
-    ]
+    recent = [item.thread_id for item in model.forum.items.values() if item.depth and item.time >= model.now - 6 * HOUR]
     counts = [recent.count(item.id) for item in model.feed_for("anyone", model.now)]
     assert counts == sorted(counts, reverse=True) and counts[0] == max(map(recent.count, recent))
 
@@ -311,9 +267,7 @@ def test_two_days_of_data_are_enough_to_run():
 def test_choice_weights_are_recovered_when_options_are_sometimes_missing():
     rng = np.random.default_rng(0)
     by_column, by_class = np.array([4, 2, 1.0]), np.array([1, 3.0])
-    offered = np.eye(2)[rng.integers(2, size=(100_000, 3))] * (
-        rng.random((100_000, 3, 1)) < [[1], [0.7], [0.3]]
-    )
+    offered = np.eye(2)[rng.integers(2, size=(100_000, 3))] * (rng.random((100_000, 3, 1)) < [[1], [0.7], [0.3]])
     chosen = (by_column * (offered @ by_class) / rng.exponential(size=(100_000, 3))).argmax(axis=1)
     columns, classes = fit_weights(offered, chosen)
     assert columns / columns[2] == pytest.approx(by_column, rel=0.05)
@@ -340,17 +294,11 @@ def test_a_draft_that_parrots_its_prompt_is_written_again():
     class Parrot(FakeBackend):
         def write(self, requests):
             return [
-                Text(
-                    "You are a member of the Reddit community."
-                    if r.seed % 2
-                    else f"My own {r.seed} words, at last."
-                )
+                Text("You are a member of the Reddit community." if r.seed % 2 else f"My own {r.seed} words, at last.")
                 for r in requests
             ]
 
     model = RedditModel(llm=Parrot(), selector="puppeteered", rng=1, hours=48)
     model.run_model()
-    assert np.mean([item.text.startswith("You are") for item in model.simulated]) == pytest.approx(
-        1 / 8, abs=0.07
-    )
+    assert np.mean([item.text.startswith("You are") for item in model.simulated]) == pytest.approx(1 / 8, abs=0.07)
     assert model.counts["copied_texts_retried"] == pytest.approx(0.75 * len(model.simulated), rel=0.25)

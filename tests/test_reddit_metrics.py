@@ -16,13 +16,9 @@ CUTOFF = pd.Timestamp("2024-05-30T00:00Z").timestamp()
 
 def window(*rows, end=3 * HOUR):
     """Rows of author, hour and depth."""
-    table = [
-        {"author": a, "time": h * HOUR, "depth": d, "parent_id": None if d == 0 else "x"} for a, h, d in rows
-    ]
+    table = [{"author": a, "time": h * HOUR, "depth": d, "parent_id": None if d == 0 else "x"} for a, h, d in rows]
     return Window(
-        pd.DataFrame(table, columns=["author", "time", "depth", "parent_id"]).astype({"depth": "Int64"}),
-        0,
-        end,
+        pd.DataFrame(table, columns=["author", "time", "depth", "parent_id"]).astype({"depth": "Int64"}), 0, end
     )
 
 
@@ -96,11 +92,7 @@ def test_per_user_errors_cover_the_users_on_both_sides():
     real = window(("b", 0, 2), ("a", 0, 0), ("a", 0, 1), ("only there", 0, 0))
     expected = {"users": 2, "js_divergence": (1.5 - 0.75 * np.log2(3)) / 2, "post_rate_mae": 0.25}
     assert metrics.per_user_errors(simulated, real) == pytest.approx(expected)
-    assert metrics.per_user_errors(window(), real) == {
-        "users": 0,
-        "js_divergence": None,
-        "post_rate_mae": None,
-    }
+    assert metrics.per_user_errors(window(), real) == {"users": 0, "js_divergence": None, "post_rate_mae": None}
 
 
 @given(st.integers(0, 20), st.integers(0, 20))
@@ -112,9 +104,7 @@ def test_the_divergence_is_the_square_of_scipys_distance(first, second):
 def test_the_training_range_covers_the_same_hours_of_earlier_days():
     times = np.array([record["created_utc"] for record in sample_records()])
     start = CUTOFF + 18 * HOUR
-    counts = [
-        ((times >= begin) & (times < begin + 2 * HOUR)).sum() for begin in start - DAY * np.arange(1, 25)
-    ]
+    counts = [((times >= begin) & (times < begin + 2 * HOUR)).sum() for begin in start - DAY * np.arange(1, 25)]
     found = summary(cutoff=start, hours=2)["measures"]["actions"]["training"]
     assert found == {"low": min(counts), "median": np.median(counts), "high": max(counts)}
 
@@ -133,9 +123,7 @@ def test_only_hours_that_the_data_covers_are_compared():
 
 
 def test_a_gap_in_the_data_is_not_taken_for_a_silent_real_window(tmp_path):
-    kept = [
-        r for r in sample_records() if "title" in r or not CUTOFF - HOUR < r["created_utc"] < CUTOFF + 2 * DAY
-    ]
+    kept = [r for r in sample_records() if "title" in r or not CUTOFF - HOUR < r["created_utc"] < CUTOFF + 2 * DAY]
     assert not summary(write_records(tmp_path / "a", kept))["window"]["real"]
 
 

@@ -29,26 +29,8 @@ def test_a_run_folder_gives_back_the_run(tmp_path):
     finish(folder, model)
     run = load_run(tmp_path)
     pd.testing.assert_frame_equal(run.items, model.items())
-    assert list(run.items) == [
-        "id",
-        "parent_id",
-        "thread_id",
-        "author",
-        "time",
-        "title",
-        "text",
-        "depth",
-        "simulated",
-    ]
-    assert list(run.decisions)[:7] == [
-        "step",
-        "agent",
-        "decision",
-        "options",
-        "target",
-        "probabilities",
-        "choice",
-    ]
+    assert list(run.items) == ["id", "parent_id", "thread_id", "author", "time", "title", "text", "depth", "simulated"]
+    assert list(run.decisions)[:7] == ["step", "agent", "decision", "options", "target", "probabilities", "choice"]
     assert nx.utils.graphs_equal(run.thread_graph(), model.thread_graph())
     assert run.metrics == model.metrics()
     assert run.info["usage"]["generated_tokens"] == model.usage.generated_tokens > 0
@@ -69,11 +51,7 @@ def test_a_stopped_run_continues_without_asking_anything_twice(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [
-        ({"rng": 2}, "seed was 1"),
-        ({"beta": 2}, "beta was 1"),
-        ({"backend": FakeBackend(name="x")}, "model was"),
-    ],
+    [({"rng": 2}, "seed was 1"), ({"beta": 2}, "beta was 1"), ({"backend": FakeBackend(name="x")}, "model was")],
 )
 def test_a_folder_with_a_different_run_is_refused_and_untouched(tmp_path, change, cause):
     finish(*start(tmp_path))
@@ -81,6 +59,17 @@ def test_a_folder_with_a_different_run_is_refused_and_untouched(tmp_path, change
     with pytest.raises(InputError, match=cause):
         start(tmp_path, **change)
     assert contents(tmp_path) == before
+
+
+def test_a_finished_run_is_replaced_only_by_itself(tmp_path):
+    def feed_of(count):
+        return lambda forum, user, time, length: forum.newest_posts(time, count)
+
+    first = finish(*start(tmp_path, feed=feed_of(1)))
+    assert finish(*start(tmp_path, feed=feed_of(1))).info["usage"]["generated_tokens"] == 0
+    with pytest.raises(InputError, match="other results"):
+        finish(*start(tmp_path, feed=feed_of(9)))
+    pd.testing.assert_frame_equal(load_run(tmp_path).items, first.items)
 
 
 def test_a_folder_with_other_files_is_refused(tmp_path):
@@ -99,9 +88,7 @@ def test_the_command_prints_the_cutoff_the_threads_and_the_table(tmp_path, monke
     monkeypatch.setattr("mesa_gabm.core.language.load_backend", lambda *_: FakeBackend())
     assert command(monkeypatch, "reddit", "--hours", 6, "--set", "feed_length=5", "--out", tmp_path) == 0
     printed = capsys.readouterr().out
-    assert all(
-        part in printed for part in ("Cutoff: 2024-06-02 18:00 UTC", "synthetic", "agent: Text", "post share")
-    )
+    assert all(part in printed for part in ("Cutoff: 2024-06-02 18:00 UTC", "synthetic", "agent: Text", "post share"))
     assert load_run(tmp_path).info["parameters"]["feed_length"] == 5
 
 

@@ -73,9 +73,7 @@ def test_the_counted_prior_equals_the_papers_formula_worked_by_hand(beta, expect
         return 0 if (option == "post") == (int(prompt.split()[1]) < 7) else -200
 
     decision = Decision("pick", "now", ("post", "comment"), (0.1, 0.9))
-    got = probabilities(
-        Bayesian(beta, "counted"), decision, FakeBackend(logit_of), probes_for(decision.options, 50)
-    )
+    got = probabilities(Bayesian(beta, "counted"), decision, FakeBackend(logit_of), probes_for(decision.options, 50))
     assert got[0] == pytest.approx(expected)
 
 
@@ -84,8 +82,7 @@ def test_the_counted_prior_equals_the_papers_formula_worked_by_hand(beta, expect
 def test_solved_offsets_hit_the_target_on_their_probes(beta, rates):
     probes, backend = probes_for(ABC), FakeBackend()
     each = [
-        probabilities(Bayesian(beta), Decision("pick", f"probe {n}", ABC, rates), backend, probes)
-        for n in range(8)
+        probabilities(Bayesian(beta), Decision("pick", f"probe {n}", ABC, rates), backend, probes) for n in range(8)
     ]
     assert np.mean(each, axis=0) == pytest.approx(rates, rel=1e-6)
     assert np.std(each, axis=0)[1] > 0.01
@@ -95,13 +92,8 @@ def test_offsets_allow_for_options_that_are_sometimes_unavailable():
     offered = [(ABC, (0.5, 0.3, 0.2)), (("a", "b"), (0.9, 0.1)), (("c", "a"), (0.6, 0.4))] * 3
     decisions = [Decision("pick", f"probe {n}", *offer) for n, offer in enumerate(offered)]
     probes = Probes(lambda calibration, index: decisions[index], len(decisions))
-    got = [
-        dict(zip(d.options, probabilities(Bayesian(), d, FakeBackend(), probes), strict=True))
-        for d in decisions
-    ]
-    assert pd.DataFrame(got).fillna(0).mean().to_dict() == pytest.approx(
-        {"a": 1.8 / 3, "b": 0.4 / 3, "c": 0.8 / 3}
-    )
+    got = [dict(zip(d.options, probabilities(Bayesian(), d, FakeBackend(), probes), strict=True)) for d in decisions]
+    assert pd.DataFrame(got).fillna(0).mean().to_dict() == pytest.approx({"a": 1.8 / 3, "b": 0.4 / 3, "c": 0.8 / 3})
     unseen = Decision("pick", "new", ("a", "b", "z"), (0.5, 0.25, 0.25))
     assert probabilities(Bayesian(), unseen, FakeBackend(), probes)[2] == 0.25
 
@@ -128,29 +120,21 @@ def crossed(common, residual):
     """Log-odds made of a level, a common effect and a residual, as a backend with its probes."""
 
     def log_odds(user, context):
-        return (
-            3 * normal("user", user) + common * normal("context", context) + residual * normal(user, context)
-        )
+        return 3 * normal("user", user) + common * normal("context", context) + residual * normal(user, context)
 
     backend = FakeBackend(lambda prompt, option: log_odds(*prompt.split()) if option == "yes" else 0)
-    probes = Probes(
-        lambda user, index: Decision("pick", f"{user} {index}", ("yes", "no")), 1000, ["p", "q", "r"]
-    )
+    probes = Probes(lambda user, index: Decision("pick", f"{user} {index}", ("yes", "no")), 1000, ["p", "q", "r"])
     return log_odds, backend, probes
 
 
-@pytest.mark.parametrize(
-    ("common", "residual", "own"), [(1, 0.05, range(1, 2)), (1, 0.3, range(5, 30)), (0, 2, [128])]
-)
+@pytest.mark.parametrize(("common", "residual", "own"), [(1, 0.05, range(1, 2)), (1, 0.3, range(5, 30)), (0, 2, [128])])
 def test_the_residual_spread_sets_each_users_number_of_probes(common, residual, own):
     log_odds, backend, probes = crossed(common, residual)
     errors = []
     for user in "abcdefgh":
         decision = Decision("pick", "", ("yes", "no"), (0.2, 0.8), user)
         sample = run_turn(SolvedOffsets().sample(decision, ProbeReader(probes)), backend)
-        offsets = run_turn(
-            SolvedOffsets().offsets(decision, 1, ProbeReader(probes), KeyedRandom.of()), backend
-        )
+        offsets = run_turn(SolvedOffsets().offsets(decision, 1, ProbeReader(probes), KeyedRandom.of()), backend)
         unseen = np.array([log_odds(user, f"unseen{n}") for n in range(500)])
         errors.append(expit(unseen + offsets[0] - offsets[1]).mean() - 0.2)
         assert sample.own in own
@@ -176,9 +160,7 @@ def test_only_the_informed_selector_shows_the_rates():
 
 def test_reasoning_comes_before_the_choice_and_before_every_probe():
     backend = FakeBackend()
-    probabilities(
-        Bayesian(reasoning=True), Decision("pick", "Pick.", ABC, (0.5, 0.3, 0.2)), backend, probes_for(ABC)
-    )
+    probabilities(Bayesian(reasoning=True), Decision("pick", "Pick.", ABC, (0.5, 0.3, 0.2)), backend, probes_for(ABC))
     assert [{type(request) for request in batch} for batch in backend.batches] == [{Write}, {Score}]
     assert len(backend.batches[1]) == 9 and all("Your thoughts: Text" in r.prompt for r in backend.batches[1])
 

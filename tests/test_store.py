@@ -7,12 +7,7 @@ from helpers import FakeBackend
 from mesa_gabm import InputError, Score, Write
 from mesa_gabm.backends import ResponseStore, StoredBackend, answer_wave
 
-WAVE = [
-    Score("one", ("a", "b")),
-    Write("one", 1, 9),
-    Write("one", 2, 9),
-    Score("two", ("a", "b"), probe=True),
-]
+WAVE = [Score("one", ("a", "b")), Write("one", 1, 9), Write("one", 2, 9), Score("two", ("a", "b"), probe=True)]
 
 
 def test_stored_answers_are_exact_and_cost_nothing(tmp_path):

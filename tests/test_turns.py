@@ -38,10 +38,7 @@ def test_writers_wait_for_one_batch():
 
 def test_identical_requests_are_paid_for_once():
     usage = Usage()
-    run_turn(
-        metered(together([scorer(["two words"]), scorer(["two words"]), scorer(["one"])]), usage),
-        FakeBackend(),
-    )
+    run_turn(metered(together([scorer(["two words"]), scorer(["two words"]), scorer(["one"])]), usage), FakeBackend())
     assert usage.prompt_tokens == 3
 
 

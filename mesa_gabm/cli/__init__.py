@@ -7,6 +7,7 @@ import typer
 
 from mesa_gabm.cli.calibration import calibration
 from mesa_gabm.cli.check_engine import check_engine
+from mesa_gabm.cli.games import compare, games
 from mesa_gabm.cli.reddit import reddit
 from mesa_gabm.errors import InputError
 
@@ -17,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(reddit)
+app.command()(games)
+app.command()(compare)
 app.command()(calibration)
 app.command()(check_engine)
 

@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-from rich.table import Table
 from typer import Option
 
 from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, excerpt, figure, progress_bar, show_usage
+from mesa_gabm.cli.display import console, excerpt, figure, interval, new_table, progress_bar, show_usage
 from mesa_gabm.core.language import is_null
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import RedditModel, RedditSettings, read_trace
@@ -27,9 +26,7 @@ def calibration(
     assignments: options.Set = None,
     seed: options.Seed = 0,
     since: options.Since = None,
-    cutoff: Annotated[
-        str | None, Option(help="The end of training, in UTC. Default: near the data's end.")
-    ] = None,
+    cutoff: Annotated[str | None, Option(help="The end of training, in UTC. Default: near the data's end.")] = None,
     hours: Annotated[
         float | None, Option(help="Held-out hours. Default: a quarter of the data, up to 14 days.")
     ] = None,
@@ -51,14 +48,10 @@ def calibration(
         )
     with console.status("Reading the data and loading the model"):
         trace = read_trace(data or None, settings.subreddit, settings.keep_usernames)
-        start, length = held_out_period(
-            trace, settings.cutoff, settings.hours if "hours" in parameters else None
-        )
+        start, length = held_out_period(trace, settings.cutoff, settings.hours if "hours" in parameters else None)
         require_real_data(trace, start)
         parameters |= {"cutoff": start, "hours": length}
-        model = RedditModel(
-            trace, "bayesian", llm, backend, options.engine_settings(engine), seed, **parameters
-        )
+        model = RedditModel(trace, "bayesian", llm, backend, options.engine_settings(engine), seed, **parameters)
     folder.attach(model, command="calibration", users=users, feeds=feeds, cases=cases)
     console.print(f"Cutoff: {as_text(start)}. Testing on the {length:g} hours after it.")
     with progress_bar("Probing", None, model.usage) as bar:
@@ -79,13 +72,8 @@ def calibration(
 
 
 def _show_rates(test: dict[str, Any]) -> None:
-    table = Table(
-        "Method",
-        "Beta",
-        "Mean probability",
-        "Sampled rate",
-        "p against informed",
-        title="Rates: mean absolute error",
+    table = new_table(
+        "Method", "Beta", "Mean probability", "Sampled rate", "p against informed", title="Rates: mean absolute error"
     )
     for row in test["errors"]:
         errors = (f"{row[column]:.3f}" for column in ("mae_expected", "mae_observed"))
@@ -101,26 +89,19 @@ def _show_rates(test: dict[str, Any]) -> None:
     )
 
 
-def _interval(estimate: dict[str, float | None]) -> str:
-    span = "" if estimate["low"] is None else f" ({estimate['low']:.3f} to {estimate['high']:.3f})"
-    return f"{estimate['mean']:.3f}{span}"
-
-
 def _show_agency(name: str, found: dict[str, Any], beta: float) -> None:
     title = f"{name}: {found['cases']} real decisions of {found['users']} users"
-    table = Table("Selector", "Log loss (95%)", "Brier score (95%)", title=title)
+    table = new_table("Selector", "Log loss (95%)", "Brier score (95%)", title=title)
     for selector, loss in found["log_loss"].items():
-        label = selector.replace("bayesian", f"beta {beta:g}").replace(
-            "best", f"best beta, {found['best_beta']:g}"
-        )
-        table.add_row(label.replace("_", ", "), _interval(loss), _interval(found["brier"][selector]))
+        label = selector.replace("bayesian", f"beta {beta:g}").replace("best", f"best beta, {found['best_beta']:g}")
+        table.add_row(label.replace("_", ", "), interval(loss), interval(found["brier"][selector]))
     console.print("", table)
     tested, at = ("best", found["best_beta"]) if found["best_beta"] else ("bayesian", beta)
     gains = found["gains"][tested]
     console.print(
         ("Context helps. " if found["agency"] else "No evidence that context helps. ")
-        + f"At beta {at:g} the gain in log loss is {_interval(gains['over_puppeteered'])} over "
-        f"puppeteered, and {_interval(gains['over_shuffled'])} over a shuffled context. "
+        + f"At beta {at:g} the gain in log loss is {interval(gains['over_puppeteered'])} over "
+        f"puppeteered, and {interval(gains['over_shuffled'])} over a shuffled context. "
         f"At beta {beta:g} context moves choices by {found['mutual_information_bits']['mean']:.4f} bits."
     )
     for rewording, shifts in found["robustness"].items():

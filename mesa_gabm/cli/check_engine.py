@@ -22,14 +22,10 @@ def check_engine(
     from mesa_gabm.backends.contract import CHECKS, Contract
 
     contract = Contract(loaded, tolerance)
-    console.print(
-        ", ".join(str(loaded.identity[key]) for key in ("model", "backend", "version", "dtype", "device"))
-    )
+    console.print(", ".join(str(loaded.identity[key]) for key in ("model", "backend", "version", "dtype", "device")))
     failed = 0
     for check in CHECKS:
         outcome = check(contract)
         failed += not outcome.passed
-        console.print(
-            f"{'ok' if outcome.passed else 'FAILED':6} {check.__name__.replace('_', ' ')}: {outcome.seen}"
-        )
+        console.print(f"{'ok' if outcome.passed else 'FAILED':6} {check.__name__.replace('_', ' ')}: {outcome.seen}")
     raise Exit(1 if failed else 0)

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
 
 from mesa_gabm.turns import Usage
 
@@ -46,3 +48,14 @@ def show_usage(usage: Usage) -> None:
         f"Tokens: {usage.prompt_tokens:,} in prompts, {usage.computed_prompt_tokens:,} computed, "
         f"{usage.generated_tokens:,} written. Stored responses used: {usage.stored_responses_used:,}."
     )
+
+
+def interval(estimate: dict[str, float | None]) -> str:
+    span = "" if estimate["low"] is None else f" ({estimate['low']:.3f} to {estimate['high']:.3f})"
+    return f"{estimate['mean']:.3f}{span}"
+
+
+def new_table(*headers: str, title: str | None = None) -> Table:
+    """Narrow enough for 80 columns, and never cutting a cell short."""
+    columns = [Column(header, overflow="fold") for header in headers]
+    return Table(*columns, title=title, box=SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)

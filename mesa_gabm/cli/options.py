@@ -8,18 +8,13 @@ from typer import Argument, Option
 
 from mesa_gabm.errors import InputError
 
-Data = Annotated[
-    list[Path] | None, Argument(help="Files and folders of Reddit data. Default: the synthetic sample.")
-]
+Data = Annotated[list[Path] | None, Argument(help="Files and folders of Reddit data. Default: the synthetic sample.")]
 Out = Annotated[Path, Option(help="The folder for the results. Repeat a command to continue it.")]
 Llm = Annotated[str, Option(help="A hub name or a folder, or none for the null model.")]
-Backend = Annotated[
-    str | None, Option(help="transformers or vllm. Default: vLLM if it is installed and has a GPU.")
-]
-Engine = Annotated[
-    list[str] | None, Option(metavar="KEY=VALUE", help="A setting of the engine, such as dtype.")
-]
+Backend = Annotated[str | None, Option(help="transformers or vllm. Default: vLLM if it is installed and has a GPU.")]
+Engine = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A setting of the engine, such as dtype.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any parameter of the model.")]
+Beta = Annotated[float | None, Option(help="The weight of context under bayesian. Default: 1.")]
 Seed = Annotated[int, Option(help="The seed of every random choice.")]
 Subreddit = Annotated[str | None, Option(help="The subreddit to keep, where the data holds several.")]
 Since = Annotated[str | None, Option(help="The start of training, in UTC. Default: the data's start.")]

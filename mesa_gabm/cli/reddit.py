@@ -3,13 +3,12 @@
 from typing import Annotated, Any
 
 import networkx as nx
-from rich.table import Table
 from rich.tree import Tree
 from typer import Option
 
 from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, excerpt, figure, progress_bar, show_usage
+from mesa_gabm.cli.display import console, excerpt, figure, new_table, progress_bar, show_usage
 from mesa_gabm.reddit import RedditModel, RedditSettings
 from mesa_gabm.reddit.times import as_text
 from mesa_gabm.studies import RunFolder
@@ -21,10 +20,8 @@ _ITEMS_A_THREAD = 6
 def reddit(
     out: options.Out,
     data: options.Data = None,
-    selector: Annotated[
-        str | None, Option(help="puppeteered, autonomous, informed or bayesian (default).")
-    ] = None,
-    beta: Annotated[float | None, Option(help="The weight of context under bayesian. Default: 1.")] = None,
+    selector: Annotated[str | None, Option(help="puppeteered, autonomous, informed or bayesian (default).")] = None,
+    beta: options.Beta = None,
     llm: options.Llm = DEFAULT_LLM,
     backend: options.Backend = None,
     engine: options.Engine = None,
@@ -43,14 +40,14 @@ def reddit(
     RedditSettings.check(parameters)
     folder = RunFolder(out)
     with console.status("Reading the data and loading the model"):
-        model = RedditModel(
-            data or None, selector, llm, backend, options.engine_settings(engine), seed, **parameters
-        )
+        model = RedditModel(data or None, selector, llm, backend, options.engine_settings(engine), seed, **parameters)
     folder.attach(model)
     training = model.training
     source = excerpt(f"r/{training.subreddit or '?'}", 40) + ("" if data else " (the synthetic sample)")
+    console.print(f"{source}: learning from {len(training.actions):,} actions since {as_text(training.since)}.")
     console.print(
-        f"{source}: learning from {len(training.actions):,} actions since {as_text(training.since)}."
+        f"Left out: {training.left_out['gap_days']:.3g} days that look like missing data, and the "
+        f"{training.left_out['not_by_people']:.0%} of items that are by bots or deleted accounts."
     )
     console.print(f"Cutoff: {as_text(training.cutoff)}. Simulating {model.settings.hours:g} hours.")
     with progress_bar("Simulating", model.settings.ticks, model.usage) as progress:
@@ -75,9 +72,7 @@ def _show_threads(graph: nx.DiGraph) -> None:
         for node in thread[:_ITEMS_A_THREAD]:
             item = graph.nodes[node]
             text = excerpt(" | ".join(filter(None, [item["title"], item["text"]])), 280)
-            label, style = (
-                (f"agent: {text}", "not dim") if item["simulated"] else (f"from the data: {text}", "dim")
-            )
+            label, style = (f"agent: {text}", "not dim") if item["simulated"] else (f"from the data: {text}", "dim")
             parent = branches.get(item["parent_id"])
             branches[node] = Tree(label, style=style) if parent is None else parent.add(label, style=style)
         console.print("", branches[thread[0]])
@@ -85,26 +80,13 @@ def _show_threads(graph: nx.DiGraph) -> None:
 
 def _show_metrics(metrics: dict[str, Any]) -> None:
     window = metrics["window"]
-    title = (
-        f"{window['hours']:.3g} hours beside the real ones"
-        if window["real"]
-        else "A forecast: no real window"
-    )
-    table = Table(
-        "Measure", "Simulated", "Real", f"{window['training_windows']} training windows", title=title
-    )
-    rows = metrics["measures"] | {
-        f"{name}, distance": gap for name, gap in (metrics["distances"] or {}).items()
-    }
+    title = f"{window['hours']:.3g} hours beside the real ones" if window["real"] else "A forecast: no real window"
+    table = new_table("Measure", "Simulated", "Real", f"{window['training_windows']} training windows", title=title)
+    rows = metrics["measures"] | {f"{name}, distance": gap for name, gap in (metrics["distances"] or {}).items()}
     for name, values in rows.items():
         if values["simulated"] is not None:
-            span = (
-                values["training"]
-                and f"{figure(values['training']['low'])} to {figure(values['training']['high'])}"
-            )
-            table.add_row(
-                name.replace("_", " "), figure(values["simulated"]), figure(values.get("real")), span or "-"
-            )
+            span = values["training"] and f"{figure(values['training']['low'])} to {figure(values['training']['high'])}"
+            table.add_row(name.replace("_", " "), figure(values["simulated"]), figure(values.get("real")), span or "-")
     console.print("", table)
     if errors := metrics["per_user"]:
         console.print(

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from mesa_gabm.reddit import HeldOut, RedditModel
 from mesa_gabm.reddit.held_out import REWORDINGS
 from mesa_gabm.studies.runs import RunFolder
 from mesa_gabm.views import plot_beta, plot_rate_errors, plot_rates
+from mesa_gabm.views.figures import Panel, figure_of
 
 USERS, FEEDS, CASES = 5, 50, 40
 
@@ -45,27 +47,16 @@ class Calibration:
         }
 
     def save(self, folder: RunFolder, model: RedditModel) -> None:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(16 if self.agency else 11, 4.8), layout="constrained")
-        axes = figure.subplots(1, 3 if self.agency else 2)
-        plot_rates(self.rates, axes[0], self.beta)
-        plot_rate_errors(self.rates, axes[1])
-        if self.agency:
-            plot_beta(self.agency.findings, axes[2])
-        with folder.replacing("calibration.png") as file:
-            figure.savefig(file, format="png", dpi=150)
+        panels: list[Panel] = [partial(plot_rates, self.rates, beta=self.beta), partial(plot_rate_errors, self.rates)]
+        panels += [partial(plot_beta, self.agency.findings)] if self.agency else []
+        folder.save_figure("calibration.png", figure_of(panels))
         with folder.replacing("rates.csv") as file:
             self.rates.rates.to_csv(file, index=False)
         folder.save(model, self)
 
 
 def calibrate(
-    model: RedditModel,
-    users: int = USERS,
-    feeds: int = FEEDS,
-    cases: int = CASES,
-    progress: Progress | None = None,
+    model: RedditModel, users: int = USERS, feeds: int = FEEDS, cases: int = CASES, progress: Progress | None = None
 ) -> Calibration:
     """Test the model's language model on the real data of the hours that it would simulate.
 
@@ -78,7 +69,5 @@ def calibrate(
         raise InputError("users and feeds must be at least 1, and cases at least 0.")
     beta, held_out = Bench(model).selector.beta, HeldOut(model)
     halves = held_out.cases(cases) if cases else None
-    rates = rate_test(
-        model, held_out.rate_contexts(users, feeds), betas=sorted({*BETAS, beta}), progress=progress
-    )
+    rates = rate_test(model, held_out.rate_contexts(users, feeds), betas=sorted({*BETAS, beta}), progress=progress)
     return Calibration(beta, rates, halves and agency_test(model, *halves, REWORDINGS, progress))

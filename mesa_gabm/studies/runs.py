@@ -7,14 +7,18 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import networkx as nx
 import pandas as pd
+from pyarrow.parquet import read_table
 
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import thread_graph
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 _UNFINISHED = ".partial"
@@ -68,9 +72,7 @@ class RunFolder:
         self._earlier = _read_info(self.path) if (self.path / "run.json").exists() else None
         others = [file for file in self.path.glob("[!.]*") if file.suffix != _UNFINISHED]
         if others and self._earlier is None:
-            raise InputError(
-                f"{self.path} holds other files, such as {others[0].name}. Choose an empty folder."
-            )
+            raise InputError(f"{self.path} holds other files, such as {others[0].name}. Choose an empty folder.")
 
     def attach(self, model: GenerativeModel, **purpose: Any) -> None:
         """Claim the folder for a model that has yet to run, and keep its language model's answers there.
@@ -84,22 +86,31 @@ class RunFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             self._write_json("run.json", self._info(model, finished=False))
         elif changes := list(_changes(self._earlier, self._description)):
-            raise InputError(
-                f"{self.path} holds a different run ({'; '.join(changes[:3])}). Choose another folder."
-            )
+            raise InputError(f"{self.path} holds a different run ({'; '.join(changes[:3])}). Choose another folder.")
         model.language.store_in(self.path / "responses.sqlite")
 
     def save(self, model: GenerativeModel, results: Results | None = None) -> Run:
         """Write the attached model's results, or others got with it. `run.json` comes last."""
+        metrics, tables = (results or model).metrics(), (results or model).tables()
         info = self._info(model, finished=True)
-        tables, metrics = (results or model).tables(), (results or model).metrics()
         for name, table in tables.items():
             with self.replacing(f"{name}.parquet") as file:
                 table.to_parquet(file, index=False)
+                self._require_same(file, self.path / f"{name}.parquet")
         self._write_json("metrics.json", metrics)
         info["tables"] = list(tables)
         self._write_json("run.json", info)
         return Run(info, metrics, tables)
+
+    def save_figure(self, name: str, figure: "Figure") -> None:
+        with self.replacing(name) as file:
+            figure.savefig(file, format="png", dpi=130)
+
+    def _require_same(self, new: Path, old: Path) -> None:
+        """Parameters cannot tell two functions apart, such as feeds, but their results can."""
+        if self._earlier and self._earlier["finished"] and old.exists() and not read_table(new).equals(read_table(old)):
+            new.unlink()
+            raise InputError(f"{self.path} holds a run with these parameters but other results. Choose another folder.")
 
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
         if not self._description:

@@ -1,0 +1,78 @@
+"""Do Bayesian players keep the rates that they are given? This checks the plumbing, and not the model.
+
+python benchmarks/games_plumbing.py SOURCE_FOLDER
+"""
+
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import typer
+
+from mesa_gabm import GameModel, read_humans
+from mesa_gabm.games.analysis.distances import wasserstein
+from mesa_gabm.games.analysis.plays import by_population
+from mesa_gabm.games.humans.experiments import held_out, treatments_of
+from mesa_gabm.games.humans.summary import per_person
+
+SOURCES = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "make_human_tables.py"))["SOURCES"]
+
+
+def first_moves(name: str, folder: Path, llm: str, splits: int) -> list[dict[str, object]]:
+    """For each split, one half of the humans and as many players, each against the other half."""
+    source, rows = SOURCES[name], []
+    table = source.table(folder)
+    game = GameModel(source.game, llm="none", calibrate_on=table).setups[source.game].game
+    ((_, humans),) = treatments_of(read_humans(table, source.game), game)
+    for split in range(splits):
+        unseen = held_out(humans[humans["kind"] == game.kinds[0]], split)
+        halves = humans["cluster"].isin(humans["cluster"][unseen.index[unseen]])
+        people = humans["subject"][~halves].nunique()
+        agents = -(-people // game.seats) * game.seats
+        model = GameModel(source.game, llm=llm, calibrate_on=table, humans=table, split=split, agents=agents, rng=split)
+        model.step()
+        players = by_population(game, model.plays())["bayesian"]
+        for kind in game.kinds:
+            theirs, seen, ours = (
+                per_person(side, kind)["first"]["share"] for side in (humans[halves], humans[~halves], players)
+            )
+            rows.append(
+                {
+                    "first": kind,
+                    "players": wasserstein(ours[:people], theirs, 1),
+                    "humans": wasserstein(seen, theirs, 1),
+                }
+            )
+    return rows
+
+
+def free_play(game: str, llm: str, **parameters: float) -> dict[str, dict]:
+    model = GameModel(game, llm=llm, preset="humans", memory=2, rng=0, **parameters)
+    model.run_model()
+    (decision,) = model.metrics()["humans"][game]["decisions"].values()
+    return decision
+
+
+def main(folder: Path, llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct", splits: int = 20) -> None:
+    rows = [
+        row for name in ("thresholds", "guesses", "contributions") for row in first_moves(name, folder, llm, splits)
+    ]
+    means = pd.DataFrame(rows).groupby("first", sort=False).mean()
+    print(means.assign(ratio=means["players"] / means["humans"]).round(2), flush=True)
+    states = free_play("prisoners-dilemma", llm, reward=40, continuation=0.75)["by_state"]
+    print(
+        pd.DataFrame({name: {state: mean for state, (mean, _) in own.items()} for name, own in states.items()})
+        .round(2)
+        .to_string(),
+        flush=True,
+    )
+    rounds = free_play("public-goods", llm)["by_round"]
+    print(
+        pd.DataFrame({name: {number: 20 * mean for number, (mean, _) in own.items()} for name, own in rounds.items()})
+        .round(1)
+        .T.to_string()
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)

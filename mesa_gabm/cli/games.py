@@ -1,0 +1,92 @@
+"""`mesa-gabm games` and `mesa-gabm compare`."""
+
+import json
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mesa_gabm.backends import DEFAULT_LLM
+from mesa_gabm.cli import options
+from mesa_gabm.cli.display import console, progress_bar, show_usage
+from mesa_gabm.cli.game_tables import show_humans, show_paper
+from mesa_gabm.errors import InputError
+from mesa_gabm.games import GAMES, GameModel
+from mesa_gabm.games.settings import game_names, split_parameters
+from mesa_gabm.studies import RunFolder, compare_run, save_games
+
+Columns = Annotated[
+    list[str] | None, Option("--column", metavar="NAME=THEIRS", help="The human data's name for a column.")
+]
+App = Annotated[str | None, Option(help="The app to read from a wide oTree export.")]
+
+
+def games(
+    out: options.Out,
+    game: Annotated[list[str] | None, Argument(help=f"Any of {', '.join(GAMES)}. Default: all.")] = None,
+    players: Annotated[str | None, Option(help="Populations, with commas: human-like, llm-like or selectors.")] = None,
+    agents: Annotated[
+        int | None, Option(help="Players in a population. Default: 48, or 240 if none needs a model.")
+    ] = None,
+    selector: Annotated[str | None, Option(help="One population's selector, in place of --players.")] = None,
+    beta: options.Beta = None,
+    llm: options.Llm = DEFAULT_LLM,
+    backend: options.Backend = None,
+    engine: options.Engine = None,
+    assignments: options.Set = None,
+    seed: options.Seed = 0,
+    preset: Annotated[
+        str | None, Option(help="paper (default), or humans for the shipped experiments' designs.")
+    ] = None,
+    calibrate_on: Annotated[
+        Path | None, Option(help="Human play that gives the rates. Default: the shipped tables.")
+    ] = None,
+    humans: Annotated[Path | None, Option(help="Human play to compare with. Default: the shipped tables.")] = None,
+    columns: Columns = None,
+    app: App = None,
+) -> None:
+    """Let populations play games, and compare them with each other and with real people."""
+    parameters = options.parameters(assignments, beta=beta, agents=agents, preset=preset)
+    split_parameters(game_names(game), parameters)
+    folder, settings, names = (RunFolder(out), options.engine_settings(engine), options.pairs(columns, "--column"))
+    with console.status("Reading the data and loading the model"):
+        model = GameModel(
+            game, players, selector, llm, backend, settings, seed, calibrate_on, humans, names, app, **parameters
+        )
+    folder.attach(model)
+    with progress_bar("Rounds", None, model.usage) as progress:
+        while model.running:
+            model.step()
+            progress.advance(progress.task_ids[0])
+        progress.update(progress.task_ids[0], description="Scoring")
+        run = save_games(folder, model)
+    show_humans(run.metrics["humans"])
+    show_paper(run.metrics["paper"])
+    show_usage(model.usage)
+    console.print(f"Saved in {out}")
+
+
+def compare(
+    run: Annotated[Path, Argument(metavar="DIR", help="The folder of a finished games run.")],
+    humans: Annotated[Path, Option(help="Human play that the run never saw.")],
+    game: Annotated[str | None, Option(help="The game that it belongs to, if the run has several.")] = None,
+    columns: Columns = None,
+    app: App = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="The experiment's parameter, where it is not the run's."),
+    ] = None,
+) -> None:
+    """Score a finished games run against new human data, refitting nothing."""
+    design = options.pairs(assignments, "--set")
+    if unknown := [key for key in design if all(key not in rules.model_fields for rules in GAMES.values())]:
+        raise InputError(f"{unknown[0]!r} is no parameter of a game.")
+    scores = compare_run(run, humans, game, options.pairs(columns, "--column"), app, **design)
+    show_humans(scores)
+    content = json.dumps(scores, indent=2, allow_nan=False).encode()
+    # Named by its content, so that no comparison replaces another.
+    name = f"comparison-{sha256(content).hexdigest()[:8]}.json"
+    with RunFolder(run).replacing(name) as file:
+        file.write_bytes(content)
+    console.print(f"Saved in {run / name}")

@@ -1,0 +1,199 @@
+"""Turning a table of text into checked plays, with a count of everything left out."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mesa_gabm.errors import InputError
+from mesa_gabm.games.humans import otree
+from mesa_gabm.games.humans.files import HumanData, name_of, read_cells
+from mesa_gabm.games.rules import GAMES, Game
+from mesa_gabm.games.rules.offers import OfferGame
+
+_COLUMNS = ("subject", "action", "session", "group", "match", "round", "role", "offer", "proposer", "responder")
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
+_WORDS = dict.fromkeys(["true", "yes", "c", "cooperate", "accept"], "1") | dict.fromkeys(
+    ["false", "no", "d", "defect", "reject"], "0"
+)
+# More answers above the range than this are no slips, but another scale.
+_MOST_TOO_LARGE = 0.05
+_ROUND = ["session", "match", "round", "group"]
+
+
+@dataclass(frozen=True)
+class HumanPlay:
+    """Human data for one game.
+
+    Attributes:
+        treatments: For each treatment, the parameters that the data gives, and its plays. Those have the
+            columns `subject`, `session`, `group`, `match`, `round`, `kind`, `action` and `offer`.
+        notes: How many rows were left out or are unusual, by reason.
+    """
+
+    source: str
+    treatments: list[tuple[dict[str, Any], pd.DataFrame]]
+    notes: dict[str, int]
+
+
+def read_humans(
+    data: HumanData, game: str, columns: Mapping[str, str] | None = None, app: str | None = None, **parameters: Any
+) -> HumanPlay:
+    """Read a long table or an oTree export.
+
+    Args:
+        columns: For each of our column names, the data's.
+        app: The app to read from a wide oTree export.
+        **parameters: The experiment's, where the data has no column for them.
+    """
+    rules, source, notes = GAMES[game], name_of(data), Counter[str]()
+    ours = [*_COLUMNS, *rules.model_fields]
+    mapped = {name.lower(): theirs.strip().lower() for name, theirs in (columns or {}).items()}
+    if unknown := sorted(mapped.keys() - set(ours)):
+        raise InputError(f"{unknown[0]!r} is no column of {game}. Choose from: {', '.join(ours)}.")
+    cells = read_cells(data, {*ours, *mapped.values(), otree.MARK})
+    try:
+        if otree.MARK in cells:
+            cells, mapped = otree.from_otree(cells, mapped, app, notes)
+        table = _plays(_renamed(cells, mapped, ours), rules, notes)
+        varied = [name for name in rules.model_fields if name in table]
+        treatments = []
+        for values, plays in table.groupby(varied) if varied else [((), table)]:
+            stated = {name: value.replace(",", ".") for name, value in zip(varied, values, strict=True) if value}
+            design = rules.check(parameters | stated)
+            plays = _legal(plays.drop(columns=varied), design, notes)
+            if design.scale not in stated:
+                _check_scale(plays, design)
+            treatments.append(({name: getattr(design, name) for name in stated} | _evident(plays, design), plays))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    if not (treatments := [(design, plays) for design, plays in treatments if len(plays)]):
+        raise InputError(f"{source} holds no usable answers. Left out: {dict(+notes) or 'nothing'}.")
+    return HumanPlay(source, treatments, dict(+notes))
+
+
+def _renamed(cells: pd.DataFrame, mapped: Mapping[str, str], ours: list[str]) -> pd.DataFrame:
+    # A mapping may be meant for the run's other file, so our own name serves where theirs is absent.
+    names = {name: mapped[name] if mapped.get(name) in cells else name for name in ours}
+    table = pd.DataFrame({name: cells[theirs] for name, theirs in names.items() if theirs in cells})
+    needed = ["subject", *mapped, *([] if {"proposer", "responder"} & set(table) else ["action"])]
+    if missing := [name for name in needed if name not in table]:
+        raise InputError(
+            f"there is no column {mapped.get(missing[0], missing[0])!r}. Name it with --column {missing[0]}=THEIRS. "
+            f"The columns are: {', '.join(cells.columns)}."
+        )
+    roles = [role for role in ("proposer", "responder") if role in table]
+    return (
+        pd.concat([table.assign(role=role, action=table[role]).drop(columns=roles) for role in roles])
+        if roles
+        else table
+    )
+
+
+def _numbers(cells: pd.Series, words: Mapping[str, str]) -> pd.Series:
+    text = cells.str.lower().replace(words)
+    if (grouped := text.str.fullmatch(r"[1-9]\d{0,2},\d{3}")).any():
+        raise InputError(f"line {text[grouped].index[0]}: {text[grouped].iloc[0]!r} could be a fraction or a thousand.")
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    if (bad := numbers.isna() & ~text.isin(_MISSING)).any():
+        raise InputError(f"line {cells[bad].index[0]}: {cells[bad].iloc[0]!r} in {cells.name} is not a number.")
+    return numbers
+
+
+def _plays(table: pd.DataFrame, rules: type[Game], notes: Counter[str]) -> pd.DataFrame:
+    table = table[table["action"].notna()]
+    if (nameless := table["subject"] == "").any():
+        raise InputError(f"line {table[nameless].index[0]}: the subject is empty.")
+    session = table.get("session", "")
+    table = table.assign(
+        session=session, subject=session + "/" + table["subject"], action=_numbers(table["action"], _WORDS)
+    )
+    # Without a group, nobody is known to have met anybody.
+    table["group"] = (
+        table["group"].where(table["group"] != "", table["subject"]) if "group" in table else table["subject"]
+    )
+    table["offer"] = _numbers(table["offer"], {}) if "offer" in table else float("nan")
+    for name in ("match", "round"):
+        numbers = _numbers(table[name], {}) if name in table else pd.Series(1.0, table.index)
+        if (bad := numbers.isna() | (numbers % 1 != 0)).any():
+            raise InputError(f"line {table[bad].index[0]}: the {name} is not a whole number.")
+        table[name] = (numbers + (numbers.min() == 0)).astype(int)
+    answered = table["action"] >= 0
+    notes["missing or negative answers left out"] += int((~answered).sum())
+    table = table[answered]
+    table = _with_offer_kinds(table, notes) if issubclass(rules, OfferGame) else table.assign(kind=rules().kinds[0])
+    return table.drop(columns="role", errors="ignore")
+
+
+def _with_offer_kinds(table: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
+    """A responder who saw an offer gives a `response`, and one who did not a `threshold`."""
+    role = (
+        table["role"].str.lower()
+        if "role" in table
+        else table["offer"].notna().map({True: "responder", False: "proposer"})
+    )
+    if (bad := ~role.isin(["proposer", "responder"])).any():
+        raise InputError(
+            f"line {role[bad].index[0]}: the role must be proposer or responder, not {role[bad].iloc[0]!r}."
+        )
+    responds = (role == "responder").to_numpy()
+    if table["offer"][responds].isna().all() and not table["action"][responds].isin([0, 1]).all():
+        return table.assign(kind=role.map({"proposer": "offer", "responder": "threshold"}).to_numpy())
+    made = table[~responds].drop_duplicates(_ROUND, keep=False).set_index(_ROUND)["action"]
+    seen = table["offer"].where(
+        table["offer"].notna(), made.reindex(pd.MultiIndex.from_frame(table[_ROUND])).to_numpy()
+    )
+    table = table.assign(
+        kind=role.map({"proposer": "offer", "responder": "response"}).to_numpy(), offer=seen.where(responds)
+    )
+    blind = responds & ~(table["offer"] >= 0)
+    notes["responses to an unknown offer left out"] += int(blind.sum())
+    return table[~blind]
+
+
+def _legal(plays: pd.DataFrame, game: Game, notes: Counter[str]) -> pd.DataFrame:
+    largest = plays["kind"].map(game.largest).astype(float)
+    binary = (largest == 1) & ~plays["action"].isin([0, 1])
+    illegal = (plays["action"] > largest) | binary | (plays["offer"] > game.largest("offer"))
+    if illegal.sum() > max(1, _MOST_TOO_LARGE * len(plays)):
+        advice = f"Set {game.scale} to the experiment's. " if game.scale else ""
+        raise InputError(
+            f"{illegal.sum():,} of {len(plays):,} answers are out of range, such as that on "
+            f"line {plays[illegal].index[0]}. {advice}Cooperate and accept are 1, and their opposites 0."
+        )
+    notes["answers out of range left out"] += int(illegal.sum())
+    plays = plays[~illegal]
+    again = plays.duplicated(["subject", "match", "round", "kind"])
+    notes["a person's further answers in one round left out"] += int(again.sum())
+    notes["fractional answers kept"] += int((plays["action"][~again] % 1 != 0).sum())
+    return plays[~again].reset_index(drop=True)
+
+
+def _check_scale(plays: pd.DataFrame, game: Game) -> None:
+    amounts = plays["action"][plays["kind"] != "response"]
+    if game.scale and len(amounts) >= 30 and 0 < 5 * amounts.max() <= getattr(game, game.scale):
+        raise InputError(
+            f"no answer is above {amounts.max():g}, though {game.scale} is {getattr(game, game.scale)}. "
+            f"Give the experiment's in a column named {game.scale}."
+        )
+
+
+def _evident(plays: pd.DataFrame, game: Game) -> dict[str, Any]:
+    """The parameters that the plays themselves show."""
+    if plays.empty:
+        return {}
+    sizes, fields = plays.groupby(_ROUND)["subject"].nunique(), type(game).model_fields
+    if "group_size" not in fields and sizes.max() > 2:
+        raise InputError(
+            f"a group has {sizes.max()} members in one round of a game for two. Name the session and match columns."
+        )
+    lengths = plays.groupby(["session", "match", "group"])["round"].max()
+    evident = {
+        "group_size": int(sizes.median()) if sizes.median() > 1 else None,
+        "rounds": int(lengths.max()) if getattr(game, "continuation", None) is None else None,
+        "matches": int(plays.groupby("subject")["match"].nunique().median()),
+        "strategy_method": {"threshold": True, "response": False}.get(plays["kind"].max()),
+    }
+    return {name: value for name, value in evident.items() if name in fields and value is not None}

@@ -1,0 +1,127 @@
+"""Human rates by state of the game, and how they vary between people.
+
+Each person is one of five types. A type tilts every state's distribution toward larger or
+smaller actions: p(action) is proportional to weight(action) * exp(spread * z * share), for normal quantiles z.
+The weights make the mix of types that is found in a state give that state's rates.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy.special import logsumexp, ndtri, softmax
+
+from mesa_gabm.games.rules import Game, Move, State
+
+_TYPES = 5
+_Z = ndtri((np.arange(_TYPES) + 0.5) / _TYPES)
+_SPREADS = (0, 0.5, 1, 1.5, 2, 3, 4, 6)
+# A state's rates start from this many answers at those of the broader state that it is part of.
+_PSEUDO_ANSWERS = 2
+
+
+def key_of(state: State) -> str:
+    return ", ".join(state)
+
+
+def on_grid(shares: np.ndarray, weights: np.ndarray, largest: int) -> np.ndarray:
+    """Weights on the actions 0 to `largest`. A share between two is split so as to keep its mean."""
+    places = np.clip(shares * largest, 0, largest).round(3)
+    lower = np.floor(places).astype(int)
+    above = np.bincount(lower + 1, weights * (places - lower), largest + 2)
+    return (np.bincount(lower, weights * (1 - places + lower), largest + 2) + above)[:-1]
+
+
+def _by_type(marginals: np.ndarray, mixes: np.ndarray, spread: float) -> np.ndarray:
+    """By state, type and action, the probabilities whose mix over types is each state's marginal."""
+    tilts = np.exp(spread * np.outer(_Z, np.linspace(-0.5, 0.5, marginals.shape[1])))
+    weights = marginals.copy()
+    for _ in range(200):
+        probabilities = weights[:, None] * tilts
+        probabilities /= probabilities.sum(axis=2, keepdims=True)
+        shortfall = marginals / np.einsum("st,sta->sa", mixes, probabilities)
+        if np.abs(shortfall - 1).max() < 1e-4:
+            break
+        weights *= shortfall
+    return probabilities
+
+
+class StateRates(BaseModel):
+    """For each state, the count of each share of the largest action, and the mix of types found in it."""
+
+    counts: dict[str, dict[float, int]]
+    mixes: dict[str, list[float]] = {}
+    spread: float = 0
+    type_shares: list[float] = [1 / _TYPES] * _TYPES
+
+    @classmethod
+    def fit(cls, subjects: Sequence[str], states: Sequence[State], shares: np.ndarray, largest: int) -> "StateRates":
+        """Maximum likelihood over a grid of spreads. People who acted once say nothing about the spread."""
+        actions = np.rint(shares * largest).astype(int)
+        tally = pd.Series(1, [list(map(key_of, states)), (actions / largest).round(6)]).groupby(level=[0, 1]).sum()
+        plain = cls(counts={key: own.droplevel(0).to_dict() for key, own in tally.groupby(level=0)})
+        person, people = pd.factorize(pd.Series(subjects))
+        place, distinct = pd.factorize(pd.Series(states))
+        if len(people) == len(person):
+            return plain
+        marginals = np.array([plain.marginal(state, largest) for state in distinct])
+        fits = []
+        for spread in _SPREADS:
+            mixes = np.full((len(distinct), _TYPES), 1 / _TYPES)
+            common = mixes[0]
+            for _ in range(10 if spread else 1):
+                given = np.log(_by_type(marginals, mixes, spread))[place, :, actions]
+                evidence = np.column_stack([np.bincount(person, column) for column in given.T]) + np.log(common)
+                posterior = softmax(evidence, axis=1)
+                common = (posterior.sum(axis=0) + 1 / _TYPES) / (len(people) + 1)
+                mixes = np.column_stack([np.bincount(place, column) for column in posterior[person].T]) + common
+                mixes /= mixes.sum(axis=1, keepdims=True)
+            fits.append((logsumexp(evidence, axis=1).sum(), spread, mixes, common))
+        _, spread, mixes, common = max(fits, key=lambda fit: fit[0])
+        found = {key_of(state): mix.round(3).tolist() for state, mix in zip(distinct, mixes, strict=True)}
+        return cls(
+            counts=plain.counts, mixes=found if spread else {}, spread=spread, type_shares=common.round(3).tolist()
+        )
+
+    def within(self, state: State) -> list[str]:
+        """The states with counts that are this one or a part of it."""
+        prefix = key_of(state)
+        return [key for key in self.counts if not state or key == prefix or key.startswith(prefix + ", ")]
+
+    def marginal(self, state: State, largest: int, stretch: float = 1) -> np.ndarray:
+        """The rates of everybody in a state. One answer spread over all actions keeps each possible."""
+        rates, prior, used = np.full(largest + 1, 1 / (largest + 1)), 1, None
+        for length in range(len(state) + 1):
+            keys = self.within(state[:length])
+            if keys and keys != used:
+                shares, counts = np.array([pair for key in keys for pair in self.counts[key].items()]).T
+                rates = (on_grid(shares * stretch, counts, largest) + prior * rates) / (counts.sum() + prior)
+                prior, used = _PSEUDO_ANSWERS, keys
+        return rates
+
+
+class Targets:
+    """The rates for a game's moves, on its own actions."""
+
+    def __init__(self, game: Game, rates: Mapping[str, StateRates]) -> None:
+        self._game, self._rates = game, rates
+        self._solve = cache(self._solve_state)
+
+    def rates(self, move: Move, rank: float | None) -> np.ndarray:
+        """Those of a player whose `rank` among people is from 0 to 1, or with None of all in that state."""
+        state, stretch = self._game.state(move), 1.0
+        if (stand_in := self._game.stand_in(move)) and not self._rates[move.kind].within(state[:1]):
+            state, stretch = stand_in
+        marginal, by_type = self._solve(move.kind, state, round(stretch, 2))
+        if rank is None:
+            return marginal
+        return by_type[np.cumsum(self._rates[move.kind].type_shares[:-1]).searchsorted(rank)]
+
+    def _solve_state(self, kind: str, state: State, stretch: float) -> tuple[np.ndarray, np.ndarray]:
+        rates = self._rates[kind]
+        marginal = rates.marginal(state, self._game.largest(kind), stretch)
+        known = (rates.mixes.get(key_of(state[:length])) for length in range(len(state), -1, -1))
+        mix = np.array(next(filter(None, known), rates.type_shares))
+        return marginal, _by_type(marginal[None], (mix / mix.sum())[None], rates.spread)[0]

@@ -1,0 +1,169 @@
+"""Choosing, for one game, the human data that gives its rates and the other data that it is compared with."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import pandas as pd
+
+from mesa_gabm.errors import InputError
+from mesa_gabm.games.humans.cleaning import HumanPlay, read_humans
+from mesa_gabm.games.humans.experiments import (
+    SHIPPED,
+    Design,
+    Experiment,
+    agrees,
+    differences,
+    experiments_in,
+    held_out,
+    nearest,
+    shipped_experiments,
+    treatments_of,
+)
+from mesa_gabm.games.humans.files import HumanData
+from mesa_gabm.games.humans.rates import Targets
+from mesa_gabm.games.rules import GAMES, Bargaining, Game
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A game and, for each kind of decision, its experiments.
+
+    Attributes:
+        unseen: The situated plays of the compared people, where the data itself is at hand.
+        notes: For each file, what was left out of it.
+    """
+
+    game: Game
+    calibration: dict[str, Experiment]
+    comparison: dict[str, Experiment]
+    unseen: list[tuple[Game, pd.DataFrame]] = field(default_factory=list)
+    notes: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    @cached_property
+    def targets(self) -> Targets:
+        return Targets(self.game, {kind: experiment.rates for kind, experiment in self.calibration.items()})
+
+    @property
+    def digest(self) -> str:
+        used = [*self.calibration.values(), *self.comparison.values()]
+        return sha256("".join(one.model_dump_json(exclude={"source"}) for one in used).encode()).hexdigest()
+
+    def provenance(self) -> dict[str, Any]:
+        return {
+            kind: {
+                "source": one.source,
+                "fingerprint": one.fingerprint,
+                "split": one.split,
+                "extrapolation": differences(one.designs, self.game),
+            }
+            for kind, one in self.calibration.items()
+        }
+
+
+def published_bargaining() -> dict[str, Any]:
+    return json.loads((SHIPPED / "bargaining.json").read_bytes())
+
+
+def set_up(
+    name: str,
+    given: Mapping[str, Any],
+    calibrate_on: HumanData | None,
+    humans: HumanData | None,
+    columns: Mapping[str, str] | None,
+    app: str | None,
+    as_humans: bool,
+    split: int,
+) -> Setup:
+    """Parameters that are not `given` come from the files, then with `as_humans` from the shipped experiment."""
+    defaults = _shipped_design(GAMES[name].check(given), given) if as_humans else {}
+    teaching, testing = (
+        None if data is None else read_humans(data, name, columns, app, **defaults | dict(given))
+        for data in (calibrate_on, humans)
+    )
+    shown = _common_design(testing or teaching, GAMES[name].check(given), given)
+    game = GAMES[name].check(defaults | shown | dict(given))
+    shipped = {kind: nearest(shipped_experiments(game, kind), game) for kind in game.kinds}
+    calibration = shipped | (_experiments(teaching, game, None) if teaching else {})
+    comparison = _experiments(testing, game, None) if testing else {} if isinstance(game, Bargaining) else dict(shipped)
+    if source := testing or teaching:
+        # The rates must not have seen the people with whom they are compared.
+        seen = [
+            kind
+            for kind, one in comparison.items()
+            if one is not calibration[kind] and one.fingerprint == calibration[kind].fingerprint
+        ]
+        halves = _experiments(source, game, split) if seen else {}
+        for kind in seen:
+            calibration[kind] = comparison[kind] = halves[kind]
+    unseen = [plays for one in comparison.values() for plays in _unseen(testing, game, one)] if testing else []
+    return Setup(
+        game, calibration, comparison, unseen, {play.source: play.notes for play in (teaching, testing) if play}
+    )
+
+
+def comparison_with(
+    humans: HumanPlay, game: Game, provenance: Mapping[str, Any], **design: Any
+) -> dict[str, Experiment]:
+    """The people in the data whom a finished run's rates never saw.
+
+    Args:
+        design: The experiment's parameters, where they are not the run's.
+    """
+    stated = type(game).check(game.model_dump() | design).model_dump(include=set(design))
+    humans = replace(humans, treatments=[(stated | own, plays) for own, plays in humans.treatments])
+    comparison = _experiments(humans, game, None)
+    for kind, one in comparison.items():
+        if one.fingerprint == provenance[kind]["fingerprint"]:
+            if provenance[kind]["split"] is None:
+                raise InputError(f"The run's rates came from the people in {humans.source}, so they cannot test it.")
+            comparison[kind] = _experiments(humans, game, provenance[kind]["split"])[kind]
+    return comparison
+
+
+def _experiments(humans: HumanPlay, game: Game, split: int | None) -> dict[str, Experiment]:
+    treatments = treatments_of(humans, game)
+    found = {kind: experiments_in(humans.source, treatments, game, kind, split) for kind in game.kinds}
+    if not any(found.values()):
+        raise InputError(f"{humans.source} holds no usable {' or '.join(game.kinds)}, which this game needs.")
+    return {kind: nearest(experiments, game) for kind, experiments in found.items() if experiments}
+
+
+def _unseen(humans: HumanPlay, game: Game, experiment: Experiment) -> list[tuple[Game, pd.DataFrame]]:
+    unseen = []
+    for design, plays in treatments_of(humans, game):
+        own = plays[plays["kind"] == experiment.kind]
+        if design in experiment.designs:
+            own = own if experiment.split is None else own[held_out(own, experiment.split)]
+            unseen.append((type(game).check(game.model_dump() | design), own.dropna(subset="state")))
+    return unseen
+
+
+def _fitting(designs: list[Design], game: Game, given: Mapping[str, Any]) -> list[Design]:
+    return [design for design in designs if agrees(game, {name: design[name] for name in design if name in given})]
+
+
+def _common_design(humans: HumanPlay | None, game: Game, given: Mapping[str, Any]) -> Design:
+    """The parameters of the one treatment that fits those given. Without one, those that all treatments share."""
+    designs = [design for design, _ in humans.treatments] if humans else [{}]
+    fitting = _fitting(designs, game, given)
+    common = {name: value for name, value in designs[0].items() if all(other.get(name) == value for other in designs)}
+    if len(fitting) > 1 and humans:
+        varied = sorted({name for design in fitting for name in design} - common.keys() - given.keys() - {"matches"})
+        if varied:
+            raise InputError(
+                f"{humans.source} holds {len(designs)} treatments. Choose one by setting {' and '.join(varied)}."
+            )
+    return fitting[0] if len(fitting) == 1 else common
+
+
+def _shipped_design(game: Game, given: Mapping[str, Any]) -> Design:
+    designs = (
+        [published_bargaining()["design"]]
+        if isinstance(game, Bargaining)
+        else shipped_experiments(game, game.kinds[0])[-1].designs
+    )
+    return (_fitting(designs, game, given) or designs)[-1]

@@ -1,0 +1,187 @@
+"""The games model."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mesa_gabm.backends import DEFAULT_LLM, Backend
+from mesa_gabm.core import GenerativeModel
+from mesa_gabm.core.language import is_null
+from mesa_gabm.core.model import Seed, refuse_without_language
+from mesa_gabm.errors import InputError
+from mesa_gabm.games.analysis import against_humans, log_loss, paper_analysis
+from mesa_gabm.games.humans import HumanData, Setup, set_up
+from mesa_gabm.games.players import Player
+from mesa_gabm.games.probes import decision_name, game_probes
+from mesa_gabm.games.puppets import puppet_play
+from mesa_gabm.games.rules import Game, Move
+from mesa_gabm.games.rules.mind import MINDS
+from mesa_gabm.games.session import PLAY_TYPES, Session, plays_table, sessions_of
+from mesa_gabm.games.settings import GameSettings, game_names, listed, split_parameters
+from mesa_gabm.selection import ActionSelector, Decision, Probes, Puppeteered, describe
+from mesa_gabm.turns import Turn, together
+
+Population = str | ActionSelector
+
+
+class GameModel(GenerativeModel):
+    """Populations playing one or more games. A step is a round.
+
+    Args:
+        game: Names, as a list or with commas. Default: all five.
+        players: The populations: `human-like`, `llm-like`, or selectors and their names. Default:
+            `selector`, which is `bayesian`, or the two stylised ones under the null model.
+        calibrate_on: A file or DataFrame of human play that gives the rates. Default: the shipped tables.
+        humans: The same, to compare with. One source given as both is split by interacting group.
+        columns: For each of our column names, the data's.
+        app: The app to read from a wide oTree export.
+        **parameters: Any field of `GameSettings` or of a game.
+
+    The other arguments are those of `GenerativeModel`.
+    """
+
+    settings: GameSettings
+
+    def __init__(
+        self,
+        game: str | Iterable[str] | None = None,
+        players: Population | Iterable[Population] | None = None,
+        selector: Population | None = None,
+        llm: str | Path | Backend | None = DEFAULT_LLM,
+        backend: str | None = None,
+        engine: Mapping[str, Any] | None = None,
+        rng: Seed = None,
+        calibrate_on: HumanData | None = None,
+        humans: HumanData | None = None,
+        columns: Mapping[str, str] | None = None,
+        app: str | None = None,
+        **parameters: Any,
+    ) -> None:
+        settings, own = split_parameters(game_names(game), parameters)
+        if len(own) > 1 and not (calibrate_on is None and humans is None):
+            raise InputError("A file of human play belongs to one game, so name that game alone.")
+        as_humans = settings.preset == "humans"
+        self.setups: dict[str, Setup] = {
+            name: set_up(name, given, calibrate_on, humans, columns, app, as_humans, settings.split)
+            for name, given in own.items()
+        }
+        self.populations, self.selectors = _populations(players, selector, is_null(llm), settings)
+        readers = [one for one in self.selectors.values() if not isinstance(one, Puppeteered)]
+        self._size = settings.agents or (48 if readers else 240)
+        counts = {name: self._players_in(setup.game, settings) for name, setup in self.setups.items()}
+        for reader in readers if is_null(llm) else ():
+            refuse_without_language(reader)
+        super().__init__("puppeteered", llm if readers else None, backend, engine, rng, settings)
+        self.language.remember_scores()
+        self._sessions = [session for name, count in counts.items() for session in self._seat(name, count)]
+        self._sums: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter()
+        means = [f"{name} {population}" for name in self.setups for population in self.populations]
+        reporters = {label: partial(_mean_action, label) for label in means}
+        self.datacollector = self.make_datacollector({"plays": list(PLAY_TYPES)}, model_reporters=reporters)
+
+    def tick(self) -> Turn:
+        rounds = yield from together(session.play_round() for session in self._sessions if not session.over)
+        for row in (row for rows in rounds for row in rows):
+            self.datacollector.add_table_row("plays", row)
+            if row["role"] != "responder":
+                self._sums[f"{row['game']} {row['population']}"] += row["action"]
+                self._counts[f"{row['game']} {row['population']}"] += 1
+        self.datacollector.collect(self)
+        self.running = not all(session.over for session in self._sessions)
+
+    def decision(self, game: Game, move: Move, rank: float | None) -> Decision:
+        """The decision of a player of that rank, or with None of somebody drawn from all in that state."""
+        rates = self.setups[game.name].targets.rates(move, rank).tolist()
+        prompt = game.prompt(move, self.settings.memory) if self.language else ""
+        return Decision(decision_name(game, move.kind), prompt, game.labels(move.kind), rates, game.state(move))
+
+    def probe_contexts(self, name: str) -> Probes:
+        game, kind = name.split()
+        return game_probes(self.setups[game].game, kind, self.setups[game].calibration, self.settings.memory)
+
+    def plays(self) -> pd.DataFrame:
+        return plays_table(self.datacollector.tables["plays"])
+
+    @cached_property
+    def baseline(self) -> pd.DataFrame:
+        """The plays of as many puppeteered players, beside whom every population is scored."""
+        tables = [
+            puppet_play(
+                setup.game,
+                setup.calibration,
+                self._players_in(setup.game, self.settings),
+                self.noise.at("baseline", name),
+            )[0]
+            for name, setup in self.setups.items()
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | {"plays": self.plays(), "baseline": self.baseline}
+
+    def metrics(self) -> dict[str, Any]:
+        plays, games = self.plays(), [setup.game for setup in self.setups.values()]
+        humans = {
+            name: against_humans(setup.game, plays, self.baseline, setup.comparison)
+            | {"calibration": setup.provenance(), "reading": setup.notes, "log_loss": log_loss(self, setup)}
+            for name, setup in self.setups.items()
+        }
+        return {"paper": paper_analysis(games, plays, self.populations), "humans": humans}
+
+    def description(self) -> dict[str, Any]:
+        description = super().description()
+        del description["parameters"]["selector"]
+        description["parameters"] |= {
+            "agents": self._size,
+            "players": {
+                name: describe(self.selectors[name]) if name in self.selectors else None for name in self.populations
+            },
+            "games": {name: setup.game.model_dump() for name, setup in self.setups.items()},
+        }
+        return description | {"data_hash": {name: setup.digest for name, setup in self.setups.items()}}
+
+    def _players_in(self, game: Game, settings: GameSettings) -> int:
+        """A population's size. The default one is rounded to whole groups, and a given one must be whole."""
+        if settings.agents and settings.agents % game.seats:
+            raise InputError(f"{settings.agents} agents do not fill {game.name}'s groups of {game.seats}.")
+        return max(1, round(self._size / game.seats)) * game.seats
+
+    def _seat(self, name: str, count: int) -> list[Session]:
+        game = self.setups[name].game
+        pools = {one: [Player(self, game, one, number) for number in range(count)] for one in self.populations}
+        if self.settings.mixed:
+            everybody = [player for pool in pools.values() for player in pool]
+            pools = {"mixed": sorted(everybody, key=lambda player: self.noise.at(player.name, "seat").bits())}
+        return [
+            session
+            for index, pool in enumerate(pools.values())
+            # Every population gets the same pairings and lengths of match.
+            for session in sessions_of(game, pool, 1 + index * count // game.seats, self.noise.at(name))
+        ]
+
+
+def _mean_action(label: str, model: GameModel) -> float | None:
+    return model._sums[label] / model._counts[label] if model._counts[label] else None
+
+
+def _populations(
+    players: Any, selector: Population | None, null: bool, settings: GameSettings
+) -> tuple[list[str], dict[str, ActionSelector]]:
+    """The populations' names, and the selectors of those that are not stylised."""
+    if players is not None and selector is not None:
+        raise InputError("Give either players or selector. A selector's name can be one of the players.")
+    given = listed(players or selector or (list(MINDS) if null else "bayesian"))
+    names = [one if isinstance(one, str) else type(one).__name__.lower() for one in given]
+    if len(set(names)) < len(names):
+        raise InputError(f"Each population needs a name of its own, and these are {', '.join(names)}.")
+    try:
+        return names, {
+            name: settings.selector(one) for name, one in zip(names, given, strict=True) if name not in MINDS
+        }
+    except InputError as error:
+        raise InputError(f"{error} Players can also be {' or '.join(MINDS)}.") from None

@@ -1,0 +1,42 @@
+"""Play at human rates with no Mesa model: the source of probe contexts, and the baseline of every score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from mesa_gabm.games.humans import Experiment
+from mesa_gabm.games.humans.rates import Targets
+from mesa_gabm.games.rules import Game, Move
+from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.session import plays_table, sessions_of
+from mesa_gabm.turns import KeyedRandom, Turn, drive
+
+
+@dataclass
+class _Puppet:
+    name: str
+    targets: Targets
+    noise: KeyedRandom
+    moves: list[Move]
+    population: str = "puppeteered"
+    mind: Mind | None = None
+
+    def act(self, move: Move) -> Turn[int]:
+        yield from ()
+        self.moves.append(move)
+        rates = self.targets.rates(move, self.noise.at("rank").uniform())
+        return int(rates.cumsum()[:-1].searchsorted(self.noise.at(len(self.moves)).uniform()))
+
+
+def puppet_play(
+    game: Game, experiments: Mapping[str, Experiment], players: int, noise: KeyedRandom
+) -> tuple[pd.DataFrame, list[Move]]:
+    """The plays of so many puppeteered players, and every situation that they met."""
+    targets = Targets(game, {kind: experiment.rates for kind, experiment in experiments.items()})
+    puppets = [_Puppet(f"puppet {index}", targets, noise.at(index), []) for index in range(players)]
+    rows = []
+    for session in sessions_of(game, puppets, 1, noise):
+        while not session.over:
+            rows += drive(session.play_round(), lambda wave: [])
+    return plays_table(rows), [move for puppet in puppets for move in puppet.moves]

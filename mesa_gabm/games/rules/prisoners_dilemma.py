@@ -1,0 +1,80 @@
+"""The iterated prisoner's dilemma."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from mesa_gabm.games.rules.game import Move, State, either
+from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
+from mesa_gabm.turns import KeyedRandom
+
+_DID = ("defected", "cooperated")
+
+
+class PrisonersDilemma(SimultaneousGame):
+    """Matches last `rounds`, or with `continuation` go on by chance. Partners change between matches."""
+
+    name = "prisoners-dilemma"
+    complexity = 2
+    reward: float = 3
+    sucker: float = 0
+    temptation: float = 5
+    punishment: float = 1
+    rounds: int = Field(20, ge=1)
+    continuation: float | None = Field(None, ge=0, lt=1)
+    matches: int = Field(1, ge=1)
+    session_size: int = Field(16, ge=2, multiple_of=2)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return ("cooperation",)
+
+    @property
+    def session(self) -> tuple[int, int]:
+        return self.session_size if self.matches > 1 else 2, self.matches
+
+    def largest(self, kind: str) -> int:
+        return 1
+
+    def labels(self, kind: str) -> Sequence[str]:
+        return "defect", "cooperate"
+
+    def goes_on(self, round: int, noise: KeyedRandom) -> bool:
+        return round < self.rounds if self.continuation is None else noise.uniform() < self.continuation
+
+    def payoffs(self, actions: Sequence[float]) -> list[float]:
+        table = [[self.punishment, self.temptation], [self.sucker, self.reward]]
+        return [table[int(own)][int(other)] for own, other in (actions, actions[::-1])]
+
+    def state(self, move: Move) -> State:
+        last = move.history[-1] if move.history else move.last_opening
+        stage = "later" if move.history else "opening"
+        return (
+            (stage, "first match") if last is None else (stage, f"I {_DID[int(last[0])]}", f"they {_DID[int(last[1])]}")
+        )
+
+    def prompt(self, move: Move, memory: int) -> str:
+        length = f"The match has {self.rounds} rounds."
+        if self.continuation is not None:
+            length = f"After each round, the match goes on with a chance of {100 * self.continuation:g}%."
+        lines = [
+            "You play a match against another person, for points that are paid in money. In each round you both "
+            f"choose to cooperate or to defect. If both cooperate, each gets {self.reward:g}. If both defect, each "
+            f"gets {self.punishment:g}. If only one defects, that one gets {self.temptation:g} and the other "
+            f"{self.sucker:g}. {length}\n"
+        ]
+        if move.last_opening:
+            own, other = (_DID[int(action)] for action in move.last_opening)
+            lines.append(f"Your last match was with someone else. At its start you {own} and they {other}.")
+        if not move.history or self.continuation is None:
+            lines.append(f"This is round {move.round}.")
+        lines += [
+            f"{when}, you {_DID[int(own)]} and they {_DID[int(other)]}." for when, own, other in recent(move, memory)
+        ]
+        return "\n".join([*lines, "What do you do now? Answer with one word: cooperate or defect."])
+
+    def stylised(self, move: Move, mind: Mind) -> np.ndarray:
+        # With the chance `noise`, the player tosses a coin.
+        return either((1 - mind.noise) * mind.reciprocal_share + mind.noise / 2)

@@ -1,0 +1,66 @@
+"""The linear public goods game, in fixed groups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from mesa_gabm.games.rules.game import Move, State, around, band
+from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
+from mesa_gabm.turns import KeyedRandom
+
+
+class PublicGoods(SimultaneousGame):
+    """Each keeps what they do not contribute, and gets `marginal_return` of everything contributed."""
+
+    name = "public-goods"
+    complexity = 5
+    scale = "endowment"
+    endowment: int = Field(10, ge=1, le=1000)
+    group_size: int = Field(4, ge=2)
+    marginal_return: float = Field(0.4, ge=0)
+    rounds: int = Field(10, ge=1)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return ("contribution",)
+
+    @property
+    def seats(self) -> int:
+        return self.group_size
+
+    def largest(self, kind: str) -> int:
+        return self.endowment
+
+    def goes_on(self, round: int, noise: KeyedRandom) -> bool:
+        return round < self.rounds
+
+    def payoffs(self, actions: Sequence[float]) -> list[float]:
+        return [self.endowment - own + self.marginal_return * sum(actions) for own in actions]
+
+    def state(self, move: Move) -> State:
+        if not move.history:
+            return ("first",)
+        own, others = (amount / self.endowment for amount in move.history[-1])
+        phase = "last round" if move.round >= self.rounds else f"third {band((move.round - 1) / self.rounds, 3)}"
+        return "later", f"own {band(own, 4)}", f"others {band(others, 3)}", phase
+
+    def prompt(self, move: Move, memory: int) -> str:
+        lines = [
+            f"You are in a group of {self.group_size} people for {self.rounds} rounds, and your points are paid in "
+            f"money. In each round everyone gets {self.endowment} points, and puts any number of them into a common "
+            f"project. You keep the rest. For each point in the project, every member gets {self.marginal_return:g} "
+            f"points.\n\nThis is round {move.round}.",
+            *(
+                f"{when}, you put in {own:g} and the others {others:.3g} on average."
+                for when, own, others in recent(move, memory)
+            ),
+            f"How many points do you put in? Answer with a number from 0 to {self.endowment}.",
+        ]
+        return "\n".join(lines)
+
+    def stylised(self, move: Move, mind: Mind) -> np.ndarray:
+        # As the end nears, a rational player weighs what each point costs them.
+        selfishness = mind.rationality * max(0, 1 - self.marginal_return) * (move.round - 1) / self.rounds
+        return around(mind.reciprocal_share * (1 - selfishness), mind.noise, self.endowment)

@@ -1,0 +1,52 @@
+"""Games in which a group acts at once, round after round."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from mesa_gabm.games.rules.game import Game, Match, Move, Pair, Play
+from mesa_gabm.turns import Turn, together
+
+
+class SimultaneousGame(Game):
+    @abstractmethod
+    def payoffs(self, actions: Sequence[float]) -> list[float]: ...
+
+    def seen(self, own: float, total: float, players: int) -> float:
+        """What a player learns of a round: by default the others' mean."""
+        return (total - own) / (players - 1)
+
+    def play(self, match: Match, round: int) -> Turn[list[Play]]:
+        (kind,) = self.kinds
+        knowledge = zip(match.seats, match.histories, match.last_openings, strict=True)
+        actions = yield from together(
+            seat.act(Move(kind, round, history, last_opening=opening)) for seat, history, opening in knowledge
+        )
+        for index, (seat, action) in enumerate(zip(match.seats, actions, strict=True)):
+            seen = self.seen(action, sum(actions), len(actions))
+            match.histories[index] += ((action, seen),)
+            if seat.mind:
+                seat.mind.observe(seen / self.largest(kind))
+        outcomes = zip(match.seats, actions, self.payoffs(actions), strict=True)
+        return [Play(seat, "player", action, payoff) for seat, action, payoff in outcomes]
+
+    def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
+        groups = plays.groupby(["session", "match", "round", "group"])["action"]
+        table = plays.assign(total=groups.transform("sum"), players=groups.transform("size")).reset_index(drop=True)
+        histories: dict[tuple[str, int], tuple[Pair, ...]] = defaultdict(tuple)
+        for row in table.sort_values(["match", "round"]).itertuples():
+            history, before = histories[row.subject, row.match], histories[row.subject, row.match - 1]
+            # Past a round that is missing, or in which the others are, the player's view is unknown.
+            if len(history) == row.round - 1:
+                yield (row.Index, Move(self.kinds[0], row.round, history, last_opening=before[0] if before else None))
+                if row.players > 1:
+                    histories[row.subject, row.match] += ((row.action, self.seen(row.action, row.total, row.players)),)
+
+
+def recent(move: Move, memory: int) -> list[tuple[str, float, float]]:
+    """The remembered rounds, oldest first, each with how long ago it was."""
+    kept = move.history[max(0, len(move.history) - memory) :]
+    ages = range(len(kept), 0, -1)
+    return [("Last round" if age == 1 else f"{age} rounds ago", *pair) for age, pair in zip(ages, kept, strict=True)]

@@ -1,0 +1,88 @@
+"""Players who may meet each other, going through their matches round by round."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from mesa_gabm.games.rules import Game, Match, Seat
+from mesa_gabm.games.rules.game import Pair
+from mesa_gabm.turns import KeyedRandom, Turn, together
+
+PLAY_TYPES = {
+    "game": "str",
+    "population": "str",
+    "group": "int64",
+    "match": "int64",
+    "round": "int64",
+    "player": "str",
+    "role": "str",
+    "action": "float",
+    "payoff": "float",
+    "belief": "float",
+    "offer": "float",
+    "session": "int64",
+}
+
+
+class Session:
+    """Groups are drawn afresh for each match. As in a laboratory, all of a match's groups end together.
+
+    Args:
+        first_group: The number of the session's first group, which is also the session's.
+    """
+
+    def __init__(self, game: Game, seats: Sequence[Seat], first_group: int, noise: KeyedRandom) -> None:
+        self.game, self._seats, self._first_group, self._noise = game, seats, first_group, noise
+        self._openings: dict[str, Pair] = {}
+        self._match = 0
+        self.over = False
+        self._rematch()
+
+    def play_round(self) -> Turn[list[dict[str, Any]]]:
+        """The rows of the `plays` table for one round."""
+        self._round += 1
+        beliefs = {seat.name: seat.mind.belief for seat in self._seats if seat.mind}
+        playing = {group: match for group, match in enumerate(self._groups, self._first_group) if not match.settled}
+        outcomes = yield from together(self.game.play(match, self._round) for match in playing.values())
+        place = {"game": self.game.name, "match": self._match, "round": self._round, "session": self._first_group}
+        rows = [
+            place
+            | {"population": play.seat.population, "group": group, "player": play.seat.name, "role": play.role}
+            | {"action": play.action, "payoff": play.payoff, "belief": beliefs.get(play.seat.name), "offer": play.offer}
+            for group, plays in zip(playing, outcomes, strict=True)
+            for play in plays
+        ]
+        goes_on = self.game.goes_on(self._round, self._noise.at("goes on", self._match, self._round))
+        if not goes_on or all(match.settled for match in self._groups):
+            self._end_match()
+        return rows
+
+    def _end_match(self) -> None:
+        for match in self._groups:
+            pairs = zip(match.seats, match.histories, strict=True)
+            self._openings |= {seat.name: history[0] for seat, history in pairs if history}
+        self.over = self._match == self.game.session[1]
+        if not self.over:
+            self._rematch()
+
+    def _rematch(self) -> None:
+        self._match, self._round = self._match + 1, 0
+        order = [
+            self._seats[index]
+            for index in self._noise.at("match", self._match).generator().permutation(len(self._seats))
+        ]
+        groups = [order[start : start + self.game.seats] for start in range(0, len(order), self.game.seats)]
+        self._groups = [Match(seats, [self._openings.get(seat.name) for seat in seats]) for seats in groups]
+
+
+def sessions_of(game: Game, seats: Sequence[Seat], first_group: int, noise: KeyedRandom) -> list[Session]:
+    size, _ = game.session
+    return [
+        Session(game, seats[start : start + size], first_group + start // game.seats, noise.at("session", start))
+        for start in range(0, len(seats), size)
+    ]
+
+
+def plays_table(rows: Any) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(PLAY_TYPES)).astype(PLAY_TYPES)
