@@ -12,7 +12,7 @@ import typer
 from mesa_gabm import GameModel, read_humans
 from mesa_gabm.games.analysis.distances import wasserstein
 from mesa_gabm.games.analysis.plays import by_population
-from mesa_gabm.games.humans.experiments import held_out, treatments_of
+from mesa_gabm.games.humans.experiments import treatments_of, with_halves
 from mesa_gabm.games.humans.summary import per_person
 
 SOURCES = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "make_human_tables.py"))["SOURCES"]
@@ -23,10 +23,10 @@ def first_moves(name: str, folder: Path, llm: str, splits: int) -> list[dict[str
     source, rows = SOURCES[name], []
     table = source.table(folder)
     game = GameModel(source.game, llm="none", calibrate_on=table).setups[source.game].game
-    ((_, humans),) = treatments_of(read_humans(table, source.game), game)
+    treatments = treatments_of(read_humans(table, source.game), game)
     for split in range(splits):
-        unseen = held_out(humans[humans["kind"] == game.kinds[0]], split)
-        halves = humans["cluster"].isin(humans["cluster"][unseen.index[unseen]])
+        humans = pd.concat([with_halves(treatments, kind, split)[0][1] for kind in game.kinds])
+        halves = humans["held_out"]
         people = humans["subject"][~halves].nunique()
         agents = -(-people // game.seats) * game.seats
         model = GameModel(source.game, llm=llm, calibrate_on=table, humans=table, split=split, agents=agents, rng=split)

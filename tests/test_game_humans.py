@@ -51,14 +51,15 @@ def test_frames_parquet_and_other_column_names(tmp_path):
 
 
 def test_unusable_answers_are_counted(tmp_path):
-    humans = read_humans(saved(tmp_path, CLEAN + "c,2,1,\nd,2,1,-1\ne,2,1,11\nb,1,2,9\n"), "public-goods")
-    assert list(humans.notes.values()) == [2, 1, 1, 1] and len(humans.treatments[0][1]) == 4
+    humans = read_humans(saved(tmp_path, CLEAN + "c,2,1,\nd,2,1,-1\ne,2,1,11\nb,1,2,9\nc,2,2,4\n"), "public-goods")
+    assert list(humans.notes.values()) == [2, 1, 1, 1, 1] and len(humans.treatments[0][1]) == 5
 
 
 @pytest.mark.parametrize(
     ("text", "game", "cause"),
     [
         (CLEAN.replace("action", "given"), "public-goods", "no column 'action'"),
+        (CLEAN.replace("b,1,2", "B,1,2"), "public-goods", "'b' and 'B' may or may not be one subject"),
         (CLEAN.replace("2.5", "half"), "public-goods", "line 3: 'half'"),
         (CLEAN.replace("2.5", "2,5"), "public-goods", "line 3 has more cells"),
         (CLEAN.replace("10", "20").replace("7", "17"), "public-goods", "Set endowment"),
@@ -66,6 +67,15 @@ def test_unusable_answers_are_counted(tmp_path):
         ("subject,group,action\na,1,1\nb,1,0\nc,1,1\n", "prisoners-dilemma", "3 members"),
         ("subject,action\na,1\nb,2\nc,2\n", "prisoners-dilemma", "out of range"),
         ("subject,role,action\na,sender,1\n", "ultimatum", "line 2: the role"),
+        (CLEAN.replace("round", "period"), "public-goods", "several times in one round"),
+        ("subject,action\n" + "".join(f"{n},{7 + n % 4}\n" for n in range(12)), "ultimatum", "median offer is 8.5"),
+        (
+            "subject,offer,action\n" + "".join(f"{n},{n % 6},{int(n % 6 < 2)}\n" for n in range(40)),
+            "ultimatum",
+            "accepted less often",
+        ),
+        ("subject,action,reward\na,1,32\n", "prisoners-dilemma", "temptation > reward"),
+        ("subject,round,action\na,1,1\nb,1,1\nc,1,1\nc,2,1\nc,3,0\n", "prisoners-dilemma", "give continuation"),
         ("subject,action\n", "ultimatum", "no usable answers"),
         ("", "ultimatum", "no column 'subject'"),
     ],
@@ -200,6 +210,18 @@ def test_treatments_are_chosen_by_parameter_or_else_pooled():
         setup_of(calibrate_on=both)
 
 
+def test_people_who_played_two_treatments_fall_on_one_side_in_both():
+    later = lab(seed=1).assign(marginal_return=0.7, round=lambda rows: rows["round"] + 2)
+    both = pd.concat([lab().assign(marginal_return=0.3), later])
+    (_, first), (_, second) = setup_of(calibrate_on=both, humans=both, marginal_return=0.5).unseen
+    assert set(first["subject"]) == set(second["subject"]) and len(first) == len(second) == 60
+
+
+def test_the_compared_peoples_design_does_not_pass_for_the_others():
+    with pytest.raises(InputError, match="has a column for marginal_return"):
+        setup_of(calibrate_on=lab(), humans=lab(seed=1).assign(marginal_return=0.8))
+
+
 def test_the_floor_is_the_distance_between_fresh_samples_of_people():
     floor = setup_of(humans=lab(groups=100)).comparison["contribution"].summary.measures["first"].floor(60)
     rng = np.random.default_rng(1)
@@ -216,8 +238,8 @@ def test_the_shipped_tables_are_what_the_script_makes_of_the_sources(real_data, 
     assert (tmp_path / "bargaining.json").read_text() == (SHIPPED / "bargaining.json").read_text()
     for name in ("prisoners-dilemma", "ultimatum", "public-goods", "beauty-contest"):
         made, shipped = (TABLE.validate_json((folder / f"{name}.json").read_bytes()) for folder in (tmp_path, SHIPPED))
-        assert [(one.designs, one.fingerprint, one.rates.counts, one.rates.spread) for one in made] == [
-            (one.designs, one.fingerprint, one.rates.counts, one.rates.spread) for one in shipped
+        assert [(one.designs, one.fingerprints, one.rates.counts, one.rates.spread) for one in made] == [
+            (one.designs, one.fingerprints, one.rates.counts, one.rates.spread) for one in shipped
         ]
     moblab = plays_of(script["SOURCES"]["thresholds"].table(real_data / "games"), "ultimatum").groupby("kind")["action"]
     assert moblab.size().tolist() == [5291, 5291] and moblab.mean().round(2).tolist() == [44.13, 34.90]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from test_game_humans import lab
 
-from mesa_gabm import Bayesian, GameModel, InputError, compare_run, load_run
+from mesa_gabm import Bayesian, GameModel, InputError, RunFolder, compare_run, load_run
 from mesa_gabm.games import GAMES
 from mesa_gabm.games.analysis import distances
 from mesa_gabm.games.analysis.paper import belief_accuracy, convergence_round
@@ -169,7 +169,7 @@ def test_later_guesses_follow_the_last_mean_where_humans_played_once():
 
 def test_batch_run_sweeps_a_games_parameter():
     rows = mesa.batch_run(GameModel, {"game": "beauty-contest", "players": "llm-like", "agents": 12, "p": [0.3, 0.9]})
-    assert rows[0]["beauty-contest llm-like"] < 10 < rows[1]["beauty-contest llm-like"]
+    assert rows[0]["beauty-contest llm-like, so far"] < 10 < rows[1]["beauty-contest llm-like, so far"]
 
 
 @pytest.mark.parametrize(
@@ -229,3 +229,18 @@ def test_a_pilot_is_scored_against_later_data_without_changing(tmp_path, monkeyp
     first = compare_run(run, lab(level=0.8))["public-goods"]["decisions"]["contribution"]["measures"]["first"]
     assert first["puppeteered"]["wasserstein"] == pytest.approx(30, abs=4)
     assert "cannot test it" in command(monkeypatch, "compare", run, "--humans", pilot)
+
+
+def test_a_run_on_pooled_treatments_is_compared_only_with_the_half_that_it_never_saw(tmp_path):
+    both = pd.concat([lab().assign(marginal_return=0.3, session=1), lab(seed=1).assign(marginal_return=0.7, session=2)])
+    folder = RunFolder(tmp_path)
+    model = GameModel(
+        "public-goods", "puppeteered", calibrate_on=both, humans=both, marginal_return=0.5, agents=12, rng=0
+    )
+    folder.attach(model)
+    model.run_model()
+    folder.save(model)
+    found = compare_run(tmp_path, both.query("session == 1"))["public-goods"]["decisions"]["contribution"]
+    assert found["measures"]["first"]["humans"]["people"] == 30
+    with pytest.raises(InputError, match="cannot test it"):
+        compare_run(tmp_path, both.query("session == 1").drop(columns="group"))

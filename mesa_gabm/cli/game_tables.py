@@ -42,10 +42,11 @@ def show_humans(humans: Json) -> None:
                 f"{source}: {'; '.join(f'{count:,} {note}' for note, count in notes.items()) or 'every row used'}."
             )
         for kind, own in game["calibration"].items():
-            if own["source"] != game["decisions"].get(kind, {}).get("source"):
+            if _origin(own) != _origin(game["decisions"].get(kind, {"source": "", "extrapolation": []})):
                 console.print(f"Rates for {kind}: {_origin(own)}")
         for kind, decision in game["decisions"].items():
-            console.print(f"Held-out humans for {kind}: {_origin(decision)}")
+            people = "Humans, taken to be unseen," if decision["split"] is None else "Held-out humans"
+            console.print(f"{people} for {kind}: {_origin(decision)}")
             console.print(_measures(decision) if decision["measures"] else _states(decision))
         for kind, losses in game["log_loss"].items():
             table = new_table(

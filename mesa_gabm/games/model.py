@@ -1,11 +1,12 @@
 """The games model."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mesa_gabm.backends import DEFAULT_LLM, Backend
@@ -78,25 +79,28 @@ class GameModel(GenerativeModel):
         super().__init__("puppeteered", llm if readers else None, backend, engine, rng, settings)
         self.language.remember_scores()
         self._sessions = [session for name, count in counts.items() for session in self._seat(name, count)]
-        self._sums: Counter[str] = Counter()
-        self._counts: Counter[str] = Counter()
-        means = [f"{name} {population}" for name in self.setups for population in self.populations]
-        reporters = {label: partial(_mean_action, label) for label in means}
+        # For each game and population, the actions of the present round, and the sum and count of all.
+        self._latest: dict[str, list[float]] = {f"{name} {one}": [] for name in self.setups for one in self.populations}
+        self._totals = {label: np.zeros(2) for label in self._latest}
+        reporters = {f"{label}, this round": partial(_mean_now, label) for label in self._latest}
+        reporters |= {f"{label}, so far": partial(_mean_so_far, label) for label in self._latest}
         self.datacollector = self.make_datacollector({"plays": list(PLAY_TYPES)}, model_reporters=reporters)
 
     def tick(self) -> Turn:
         rounds = yield from together(session.play_round() for session in self._sessions if not session.over)
+        self._latest = {label: [] for label in self._latest}
         for row in (row for rows in rounds for row in rows):
             self.datacollector.add_table_row("plays", row)
             if row["role"] != "responder":
-                self._sums[f"{row['game']} {row['population']}"] += row["action"]
-                self._counts[f"{row['game']} {row['population']}"] += 1
+                self._latest[f"{row['game']} {row['population']}"].append(row["action"])
+        for label, actions in self._latest.items():
+            self._totals[label] += sum(actions), len(actions)
         self.datacollector.collect(self)
         self.running = not all(session.over for session in self._sessions)
 
     def decision(self, game: Game, move: Move, rank: float | None) -> Decision:
         """The decision of a player of that rank, or with None of somebody drawn from all in that state."""
-        rates = self.setups[game.name].targets.rates(move, rank).tolist()
+        rates = self.setups[game.name].targets.rates(move, rank, game).tolist()
         prompt = game.prompt(move, self.settings.memory) if self.language else ""
         return Decision(decision_name(game, move.kind), prompt, game.labels(move.kind), rates, game.state(move))
 
@@ -148,7 +152,10 @@ class GameModel(GenerativeModel):
     def _players_in(self, game: Game, settings: GameSettings) -> int:
         """A population's size. The default one is rounded to whole groups, and a given one must be whole."""
         if settings.agents and settings.agents % game.seats:
-            raise InputError(f"{settings.agents} agents do not fill {game.name}'s groups of {game.seats}.")
+            raise InputError(
+                f"{settings.agents} agents do not fill {game.name}'s groups of {game.seats}. "
+                f"Give a multiple of {game.seats}, or no number."
+            )
         return max(1, round(self._size / game.seats)) * game.seats
 
     def _seat(self, name: str, count: int) -> list[Session]:
@@ -165,8 +172,13 @@ class GameModel(GenerativeModel):
         ]
 
 
-def _mean_action(label: str, model: GameModel) -> float | None:
-    return model._sums[label] / model._counts[label] if model._counts[label] else None
+def _mean_now(label: str, model: GameModel) -> float | None:
+    return fmean(model._latest[label]) if model._latest[label] else None
+
+
+def _mean_so_far(label: str, model: GameModel) -> float | None:
+    total, count = model._totals[label]
+    return float(total / count) if count else None
 
 
 def _populations(

@@ -33,7 +33,7 @@ def game_probes(game: Game, kind: str, experiments: Mapping[str, Experiment], me
 
     Amounts alone are on the run's scale, since offsets for the answer 50 say nothing about the answer 5.
     """
-    designs = [type(game).check(game.model_dump() | design | _scale_of(game)) for design in experiments[kind].designs]
+    designs = [game.with_design(design | _scale_of(game)) for design in experiments[kind].designs]
     designs = [design for design in designs if kind in design.kinds] or [game]
 
     @cache

@@ -36,7 +36,8 @@ def compare_run(
         **design: The experiment's parameters, where they are not the run's and the data does not give them.
 
     Returns:
-        The game's name, and under it what `metrics.json` has under `humans`.
+        The game's name, and under it what `metrics.json` has under `humans`, but no log loss, which needs the
+        language model.
     """
     run = load_run(path)
     played = run.info["parameters"].get("games", {})

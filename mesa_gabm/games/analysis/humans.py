@@ -28,10 +28,11 @@ def against_humans(
         people = {name: per_person(own, kind) for name, own in tables.items()}
         found[kind] = {
             "source": experiment.source,
+            "split": experiment.split,
             "extrapolation": differences(experiment.designs, game),
             "measures": {
                 name: {HUMANS: _describe(measure.sample)}
-                | {population: _score(own[name], measure) for population, own in people.items() if name in own}
+                | {population: _score(own[name], name, measure) for population, own in people.items() if name in own}
                 for name, measure in experiment.summary.measures.items()
             },
             "by_state": {name: summary.model_dump(mode="json")["by_state"] for name, summary in summaries.items()},
@@ -48,12 +49,13 @@ def _describe(sample: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _score(people: pd.DataFrame, humans: Measure) -> dict[str, Any]:
+def _score(people: pd.DataFrame, name: str, humans: Measure) -> dict[str, Any]:
     samples = humans.sample, percent(people["share"]).astype(float)
-    # The table keeps no human groups, so the interval reflects them only as single people.
-    clusters = -1 - np.arange(len(samples[0])), people["cluster"].to_numpy()
-    scores = {**distances(*samples, 100), "floor": humans.floor(len(people))}
-    return _describe(samples[1]) | scores | {"intervals": intervals(samples, clusters, 100)}
+    scores: dict[str, Any] = {**distances(*samples, 100), "floor": humans.floor(len(people)), "intervals": {}}
+    # Shipped tables keep no groups, which only first actions can do without: nobody had met by then.
+    if theirs := humans.cluster_of or (range(len(samples[0])) if name == "first" else None):
+        scores["intervals"] = intervals(samples, [-1 - np.array(theirs), people["cluster"].to_numpy()], 100)
+    return _describe(samples[1]) | scores
 
 
 def _bargaining(game: Bargaining, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import pandas as pd
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans import otree
 from mesa_gabm.games.humans.files import HumanData, name_of, read_cells
+from mesa_gabm.games.humans.plausibility import check_plausible
 from mesa_gabm.games.rules import GAMES, Game
 from mesa_gabm.games.rules.offers import OfferGame
 
@@ -30,11 +31,13 @@ class HumanPlay:
     Attributes:
         treatments: For each treatment, the parameters that the data gives, and its plays. Those have the
             columns `subject`, `session`, `group`, `match`, `round`, `kind`, `action` and `offer`.
+        columns: The parameters that have a column.
         notes: How many rows were left out or are unusual, by reason.
     """
 
     source: str
     treatments: list[tuple[dict[str, Any], pd.DataFrame]]
+    columns: list[str]
     notes: dict[str, int]
 
 
@@ -63,15 +66,17 @@ def read_humans(
         for values, plays in table.groupby(varied) if varied else [((), table)]:
             stated = {name: value.replace(",", ".") for name, value in zip(varied, values, strict=True) if value}
             design = rules.check(parameters | stated)
+            design.check_sense()
             plays = _legal(plays.drop(columns=varied), design, notes)
-            if design.scale not in stated:
-                _check_scale(plays, design)
+            check_plausible(plays, design, stated, parameters)
+            unknown_views = len(plays) - sum(1 for _ in design.moves(plays))
+            notes["answers give no rates, as the round before is missing or has no group"] += unknown_views
             treatments.append(({name: getattr(design, name) for name in stated} | _evident(plays, design), plays))
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     if not (treatments := [(design, plays) for design, plays in treatments if len(plays)]):
         raise InputError(f"{source} holds no usable answers. Left out: {dict(+notes) or 'nothing'}.")
-    return HumanPlay(source, treatments, dict(+notes))
+    return HumanPlay(source, treatments, varied, dict(+notes))
 
 
 def _renamed(cells: pd.DataFrame, mapped: Mapping[str, str], ours: list[str]) -> pd.DataFrame:
@@ -102,10 +107,20 @@ def _numbers(cells: pd.Series, words: Mapping[str, str]) -> pd.Series:
     return numbers
 
 
+def _check_spelling(labels: pd.Series) -> None:
+    distinct = labels.drop_duplicates()
+    plain = distinct.str.casefold().str.rstrip(".")
+    if (alike := plain.duplicated()).any():
+        first, second = distinct[plain == plain[alike].iloc[0]].iloc[:2]
+        raise InputError(f"{first!r} and {second!r} may or may not be one {labels.name}. Spell them alike, or apart.")
+
+
 def _plays(table: pd.DataFrame, rules: type[Game], notes: Counter[str]) -> pd.DataFrame:
     table = table[table["action"].notna()]
     if (nameless := table["subject"] == "").any():
         raise InputError(f"line {table[nameless].index[0]}: the subject is empty.")
+    for name in table.columns.intersection(["subject", "session", "group"]):
+        _check_spelling(table[name])
     session = table.get("session", "")
     table = table.assign(
         session=session, subject=session + "/" + table["subject"], action=_numbers(table["action"], _WORDS)
@@ -119,7 +134,11 @@ def _plays(table: pd.DataFrame, rules: type[Game], notes: Counter[str]) -> pd.Da
         numbers = _numbers(table[name], {}) if name in table else pd.Series(1.0, table.index)
         if (bad := numbers.isna() | (numbers % 1 != 0)).any():
             raise InputError(f"line {table[bad].index[0]}: the {name} is not a whole number.")
-        table[name] = (numbers + (numbers.min() == 0)).astype(int)
+        table[name] = numbers.astype(int)
+    # Numbering may start anywhere, and run on from match to match or from treatment to treatment.
+    parts = ["session", *table.columns.intersection(list(rules.model_fields))]
+    for name, within in (("round", [*parts, "match"]), ("match", parts)):
+        table[name] = table[name].to_numpy() - table.groupby(within)[name].transform("min").to_numpy() + 1
     answered = table["action"] >= 0
     notes["missing or negative answers left out"] += int((~answered).sum())
     table = table[answered]
@@ -166,18 +185,11 @@ def _legal(plays: pd.DataFrame, game: Game, notes: Counter[str]) -> pd.DataFrame
     notes["answers out of range left out"] += int(illegal.sum())
     plays = plays[~illegal]
     again = plays.duplicated(["subject", "match", "round", "kind"])
+    if again.mean() > 0.4:
+        raise InputError("most people answer several times in one round. Name the round, match and session columns.")
     notes["a person's further answers in one round left out"] += int(again.sum())
     notes["fractional answers kept"] += int((plays["action"][~again] % 1 != 0).sum())
     return plays[~again].reset_index(drop=True)
-
-
-def _check_scale(plays: pd.DataFrame, game: Game) -> None:
-    amounts = plays["action"][plays["kind"] != "response"]
-    if game.scale and len(amounts) >= 30 and 0 < 5 * amounts.max() <= getattr(game, game.scale):
-        raise InputError(
-            f"no answer is above {amounts.max():g}, though {game.scale} is {getattr(game, game.scale)}. "
-            f"Give the experiment's in a column named {game.scale}."
-        )
 
 
 def _evident(plays: pd.DataFrame, game: Game) -> dict[str, Any]:

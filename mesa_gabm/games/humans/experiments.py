@@ -13,12 +13,13 @@ from pydantic import BaseModel, TypeAdapter
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans.cleaning import HumanPlay
 from mesa_gabm.games.humans.rates import StateRates
-from mesa_gabm.games.humans.summary import Summary, situated
+from mesa_gabm.games.humans.summary import Summary, clusters, situated
 from mesa_gabm.games.rules import Bargaining, Game
 from mesa_gabm.turns import KeyedRandom
 
 SHIPPED = Path(__file__).parent / "shipped"
 Design = dict[str, Any]
+Treatments = Sequence[tuple[Design, pd.DataFrame]]
 
 
 class Experiment(BaseModel):
@@ -27,7 +28,8 @@ class Experiment(BaseModel):
     Attributes:
         treatment: The parameters that tell this treatment from the others. Empty if pooled or alone.
         designs: The known parameters of each treatment in it.
-        fingerprint: A hash of all its people's answers, by which the same data is known again.
+        fingerprints: For each treatment a hash of its answers, by which they are known again, and one of its
+            held-out half.
         split: Which split gave the rates one half of the clusters and the summary the other, if any.
     """
 
@@ -35,7 +37,7 @@ class Experiment(BaseModel):
     kind: str
     treatment: Design
     designs: list[Design]
-    fingerprint: str
+    fingerprints: dict[str, str]
     split: int | None
     rates: StateRates
     summary: Summary
@@ -66,10 +68,15 @@ def nearest(experiments: Sequence[Experiment], game: Game) -> Experiment:
     return next(experiment for experiment in experiments if agrees(game, experiment.treatment))
 
 
-def treatments_of(humans: HumanPlay, game: Game) -> list[tuple[Design, pd.DataFrame]]:
+def treatments_of(humans: HumanPlay, game: Game) -> Treatments:
     """Each treatment's situated plays. Parameters that the data does not give are `game`'s."""
+    parts = [situated(game.with_design(design), plays) for design, plays in humans.treatments]
+    # People may have played several treatments, which joins their clusters.
+    whole = pd.concat([plays.assign(session=f"{index}/" + plays["session"]) for index, plays in enumerate(parts)])
+    cluster_of = dict(zip(whole["subject"], clusters(whole), strict=True))
     return [
-        (design, situated(type(game).check(game.model_dump() | design), plays)) for design, plays in humans.treatments
+        (design, plays.assign(cluster=plays["subject"].map(cluster_of)))
+        for (design, _), plays in zip(humans.treatments, parts, strict=True)
     ]
 
 
@@ -80,59 +87,65 @@ def _answers(plays: pd.DataFrame, by: str) -> pd.Series:
     )
 
 
-def held_out(plays: pd.DataFrame, split: int) -> pd.Series:
-    """Marks half of the clusters, the smaller half if they are odd."""
-    clusters = _answers(plays, "cluster").index
-    if len(clusters) < 2:
+def _fingerprint(plays: pd.DataFrame) -> str:
+    return sha256(repr(_answers(plays, "subject").tolist()).encode()).hexdigest()[:16]
+
+
+def _half(plays: pd.DataFrame, split: int) -> list[int]:
+    """Half of the clusters, the smaller half if they are odd."""
+    names = _answers(plays, "cluster").index
+    if len(names) < 2:
         raise InputError("Everybody in a treatment played together, so it cannot be split. Give two files.")
-    return plays["cluster"].isin(KeyedRandom.of("split", split).generator().permutation(clusters)[: len(clusters) // 2])
+    return KeyedRandom.of("split", split).generator().permutation(names)[: len(names) // 2].tolist()
 
 
-def experiments_in(
-    source: str, treatments: Sequence[tuple[Design, pd.DataFrame]], game: Game, kind: str, split: int | None
-) -> list[Experiment]:
+def with_halves(treatments: Treatments, kind: str, split: int | None) -> Treatments:
+    """The plays of one kind. `held_out` marks half of each treatment's clusters, or with no split none."""
+    parts = [(design, own) for design, plays in treatments if len(own := plays[plays["kind"] == kind])]
+    parts = [(design, plays) for design, plays in parts if plays["state"].notna().any()]
+    tables = [plays for _, plays in parts]
+    if tables and sum(plays["cluster"].nunique() for plays in tables) > pd.concat(tables)["cluster"].nunique():
+        tables = [pd.concat(tables, ignore_index=True)]
+    chosen = [] if split is None else [cluster for plays in tables for cluster in _half(plays, split)]
+    return [(design, plays.assign(held_out=plays["cluster"].isin(chosen))) for design, plays in parts]
+
+
+def experiments_in(source: str, treatments: Treatments, game: Game, kind: str, split: int | None) -> list[Experiment]:
     """Each treatment that has this kind of decision, and then all pooled.
 
     Args:
         split: Which split into halves, one for the rates and one for the summary. With None, both use all.
     """
-    parts = [
-        (
-            design,
-            plays.assign(subject=f"{index}/" + plays["subject"], cluster=plays["cluster"] * len(treatments) + index),
-        )
-        for index, (design, plays) in enumerate(treatments)
-        if plays["state"][plays["kind"] == kind].notna().any()
-    ]
-    parts = [(design, plays[plays["kind"] == kind]) for design, plays in parts]
-    parts = [(design, plays.assign(held_out=split is not None and held_out(plays, split))) for design, plays in parts]
+    parts = with_halves(treatments, kind, split)
     designs = [design for design, _ in parts]
-    # Lengths differ by chance between sessions, and do not make a treatment.
-    varied = {
-        name for design in designs for name in design if any(other.get(name) != design[name] for other in designs)
-    } - {"matches"}
+    varied = {name for design in designs for name in design if any(one.get(name) != design[name] for one in designs)}
+    # The number of matches differs by chance between sessions, and does not make a treatment.
     groups = [
-        ({name: design[name] for name in sorted(varied & design.keys())}, [(design, plays)]) for design, plays in parts
+        ({name: part[0][name] for name in sorted(varied & part[0].keys() - {"matches"})}, [part]) for part in parts
     ]
     experiments = []
     for treatment, members in [*(groups if len(groups) > 1 else []), *([({}, parts)] if parts else [])]:
         plays = pd.concat([plays for _, plays in members], ignore_index=True)
-        fitted = plays[~plays["held_out"]].dropna(subset="state")
-        largest = max(type(game).check(game.model_dump() | design).largest(kind) for design, _ in members)
-        experiments.append(
-            Experiment(
-                source=source,
-                kind=kind,
-                split=split,
-                treatment=treatment,
-                designs=[design for design, _ in members],
-                fingerprint=sha256(repr(_answers(plays, "subject").tolist()).encode()).hexdigest()[:16],
-                rates=StateRates.fit(
-                    fitted["subject"].tolist(), fitted["state"].tolist(), fitted["share"].to_numpy(), largest
-                ),
-                summary=Summary.of(plays if split is None else plays[plays["held_out"]], kind, plays),
-            )
+        fitted, compared = (
+            plays[~plays["held_out"]].dropna(subset="state"),
+            plays if split is None else plays[plays["held_out"]],
         )
+        if fitted.empty or compared.empty:
+            raise InputError(f"{source} has too few independent groups to split each treatment. Give two files.")
+        largest = max(game.with_design(design).largest(kind) for design, _ in members)
+        experiment = Experiment(
+            source=source,
+            kind=kind,
+            treatment=treatment,
+            designs=[design for design, _ in members],
+            fingerprints={_fingerprint(own): _fingerprint(own[own["held_out"]]) for _, own in members},
+            split=split,
+            rates=StateRates.fit(
+                fitted["subject"].tolist(), fitted["state"].tolist(), fitted["share"].to_numpy(), largest
+            ),
+            summary=Summary.of(compared, kind, plays),
+        )
+        experiments.append(experiment)
     return experiments
 
 
@@ -149,9 +162,7 @@ def shipped_experiments(game: Game, kind: str) -> list[Experiment]:
     if not isinstance(game, Bargaining):
         return [experiment for experiment in _shipped(game.name) if experiment.kind == kind]
     return [
-        experiment.model_copy(
-            update={"designs": [{}], "source": f"Borrowed from the ultimatum game: {experiment.source}"}
-        )
+        experiment.model_copy(update={"designs": [{}]})
         for experiment in _shipped("ultimatum")
         if experiment.kind == kind
     ]

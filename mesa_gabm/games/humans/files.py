@@ -37,7 +37,7 @@ def read_cells(data: HumanData, wanted: set[str]) -> pd.DataFrame:
     table.columns = [str(name).strip().lower() for name in table.columns]
     if twice := [name for name, count in Counter(table.columns).items() if name and count > 1]:
         raise InputError(f"{name_of(data)} has two columns named {twice[0]!r}.")
-    table = table.loc[:, table.columns != ""].apply(lambda column: column.str.strip())
+    table = table.loc[:, table.columns != ""].apply(lambda column: column.str.normalize("NFKC").str.strip())
     return table[(table != "").any(axis="columns")]
 
 

@@ -109,9 +109,12 @@ class Targets:
         self._game, self._rates = game, rates
         self._solve = cache(self._solve_state)
 
-    def rates(self, move: Move, rank: float | None) -> np.ndarray:
-        """Those of a player whose `rank` among people is from 0 to 1, or with None of all in that state."""
-        state, stretch = self._game.state(move), 1.0
+    def rates(self, move: Move, rank: float | None, design: Game | None = None) -> np.ndarray:
+        """Those of a player whose `rank` among people is from 0 to 1, or with None of all in that state.
+
+        `design` is the one under which the move was met, if not the run's.
+        """
+        state, stretch = (design or self._game).state(move), 1.0
         if (stand_in := self._game.stand_in(move)) and not self._rates[move.kind].within(state[:1]):
             state, stretch = stand_in
         marginal, by_type = self._solve(move.kind, state, round(stretch, 2))

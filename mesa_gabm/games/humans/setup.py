@@ -18,10 +18,10 @@ from mesa_gabm.games.humans.experiments import (
     agrees,
     differences,
     experiments_in,
-    held_out,
     nearest,
     shipped_experiments,
     treatments_of,
+    with_halves,
 )
 from mesa_gabm.games.humans.files import HumanData
 from mesa_gabm.games.humans.rates import Targets
@@ -52,13 +52,17 @@ class Setup:
         used = [*self.calibration.values(), *self.comparison.values()]
         return sha256("".join(one.model_dump_json(exclude={"source"}) for one in used).encode()).hexdigest()
 
+    def _extrapolation(self, experiment: Experiment) -> list[str]:
+        borrowed = isinstance(self.game, Bargaining) and experiment in shipped_experiments(self.game, experiment.kind)
+        return ["the rates are those of the ultimatum game"] if borrowed else differences(experiment.designs, self.game)
+
     def provenance(self) -> dict[str, Any]:
         return {
             kind: {
                 "source": one.source,
-                "fingerprint": one.fingerprint,
+                "fingerprints": one.fingerprints,
                 "split": one.split,
-                "extrapolation": differences(one.designs, self.game),
+                "extrapolation": self._extrapolation(one),
             }
             for kind, one in self.calibration.items()
         }
@@ -80,12 +84,17 @@ def set_up(
 ) -> Setup:
     """Parameters that are not `given` come from the files, then with `as_humans` from the shipped experiment."""
     defaults = _shipped_design(GAMES[name].check(given), given) if as_humans else {}
+    if "rounds" in given:
+        defaults.pop("continuation", None)
     teaching, testing = (
         None if data is None else read_humans(data, name, columns, app, **defaults | dict(given))
         for data in (calibrate_on, humans)
     )
+    if teaching and testing:
+        _require_columns(teaching, testing, given)
     shown = _common_design(testing or teaching, GAMES[name].check(given), given)
     game = GAMES[name].check(defaults | shown | dict(given))
+    game.check_sense()
     shipped = {kind: nearest(shipped_experiments(game, kind), game) for kind in game.kinds}
     calibration = shipped | (_experiments(teaching, game, None) if teaching else {})
     comparison = _experiments(testing, game, None) if testing else {} if isinstance(game, Bargaining) else dict(shipped)
@@ -94,7 +103,7 @@ def set_up(
         seen = [
             kind
             for kind, one in comparison.items()
-            if one is not calibration[kind] and one.fingerprint == calibration[kind].fingerprint
+            if one is not calibration[kind] and one.fingerprints.keys() & calibration[kind].fingerprints.keys()
         ]
         halves = _experiments(source, game, split) if seen else {}
         for kind in seen:
@@ -113,15 +122,23 @@ def comparison_with(
     Args:
         design: The experiment's parameters, where they are not the run's.
     """
-    stated = type(game).check(game.model_dump() | design).model_dump(include=set(design))
+    stated = game.with_design(design).model_dump(include=set(design))
     humans = replace(humans, treatments=[(stated | own, plays) for own, plays in humans.treatments])
     comparison = _experiments(humans, game, None)
     for kind, one in comparison.items():
-        if one.fingerprint == provenance[kind]["fingerprint"]:
-            if provenance[kind]["split"] is None:
+        used, split = provenance[kind]["fingerprints"], provenance[kind]["split"]
+        if known := one.fingerprints.keys() & used.keys():
+            comparison[kind] = half = _experiments(humans, game, split)[kind]
+            if split is None or any(half.fingerprints[whole] != used[whole] for whole in known):
                 raise InputError(f"The run's rates came from the people in {humans.source}, so they cannot test it.")
-            comparison[kind] = _experiments(humans, game, provenance[kind]["split"])[kind]
     return comparison
+
+
+def _require_columns(teaching: HumanPlay, testing: HumanPlay, given: Mapping[str, Any]) -> None:
+    """The run takes its design from the compared people, which must not pass for that of the others."""
+    for name in sorted(set(testing.columns) - set(teaching.columns)):
+        if name not in given or len({design.get(name) for design, _ in testing.treatments}) > 1:
+            raise InputError(f"{testing.source} has a column for {name}, so {teaching.source} needs one too.")
 
 
 def _experiments(humans: HumanPlay, game: Game, split: int | None) -> dict[str, Experiment]:
@@ -133,13 +150,11 @@ def _experiments(humans: HumanPlay, game: Game, split: int | None) -> dict[str, 
 
 
 def _unseen(humans: HumanPlay, game: Game, experiment: Experiment) -> list[tuple[Game, pd.DataFrame]]:
-    unseen = []
-    for design, plays in treatments_of(humans, game):
-        own = plays[plays["kind"] == experiment.kind]
-        if design in experiment.designs:
-            own = own if experiment.split is None else own[held_out(own, experiment.split)]
-            unseen.append((type(game).check(game.model_dump() | design), own.dropna(subset="state")))
-    return unseen
+    return [
+        (game.with_design(design), plays[plays["held_out"] | (experiment.split is None)].dropna(subset="state"))
+        for design, plays in with_halves(treatments_of(humans, game), experiment.kind, experiment.split)
+        if design in experiment.designs
+    ]
 
 
 def _fitting(designs: list[Design], game: Game, given: Mapping[str, Any]) -> list[Design]:
@@ -166,4 +181,4 @@ def _shipped_design(game: Game, given: Mapping[str, Any]) -> Design:
         if isinstance(game, Bargaining)
         else shipped_experiments(game, game.kinds[0])[-1].designs
     )
-    return (_fitting(designs, game, given) or designs)[-1]
+    return dict((_fitting(designs, game, given) or designs)[-1])

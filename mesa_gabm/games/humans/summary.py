@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -22,13 +22,13 @@ def situated(game: Game, plays: pd.DataFrame) -> pd.DataFrame:
     moves = dict(game.moves(plays))
     return plays.assign(
         share=plays["action"] / plays["kind"].map(game.largest).astype(float),
-        cluster=_clusters(plays),
+        cluster=clusters(plays),
         move=pd.Series(moves, dtype=object),
         state=pd.Series({position: game.state(move) for position, move in moves.items()}, dtype=object),
     )
 
 
-def _clusters(plays: pd.DataFrame) -> np.ndarray:
+def clusters(plays: pd.DataFrame) -> np.ndarray:
     """Numbers the sets of people who met, directly or through others. Only those sets are independent."""
     person, people = pd.factorize(plays["subject"], sort=True)
     meeting = plays.groupby(["session", "match", "round", "group"]).ngroup().to_numpy() + len(people)
@@ -61,6 +61,8 @@ class Measure(BaseModel):
 
     counts: dict[int, int]
     floors: dict[int, float]
+    # Each person's cluster, in the order of `sample`. It would tell too much of single people to be saved.
+    cluster_of: list[int] | None = Field(None, exclude=True)
 
     @property
     def sample(self) -> np.ndarray:
@@ -87,6 +89,7 @@ class Summary(BaseModel):
         measures = {
             name: Measure(
                 counts=pd.Series(percent(people["share"])).value_counts().sort_index().to_dict(),
+                cluster_of=people.sort_values("share")["cluster"].tolist(),
                 floors=_floors(whole[name], len(people)) if name in whole else {},
             )
             for name, people in per_person(plays, kind).items()
@@ -103,19 +106,19 @@ def _means(plays: pd.DataFrame, keys: pd.Series) -> dict:
 
 def _floors(people: pd.DataFrame, held_out: int, sizes: Sequence[int] = _FLOOR_SIZES) -> dict[int, float]:
     """The mean distance between two resamples of whole clusters: one of each size, and one like the held-out."""
-    cluster, clusters = pd.factorize(people["cluster"], sort=True)
-    if len(clusters) < 2:
+    cluster, names = pd.factorize(people["cluster"], sort=True)
+    if len(names) < 2:
         return {}
-    histograms = np.zeros((len(clusters), 101))
+    histograms = np.zeros((len(names), 101))
     np.add.at(histograms, (cluster, percent(people["share"])), 1)
     generator = KeyedRandom.of("floors").generator()
 
     def resampled(size: int) -> np.ndarray:
-        drawn = max(1, round(size * len(clusters) / len(people)))
-        counts = generator.multinomial(drawn, np.full(len(clusters), 1 / len(clusters)), _DRAWS) @ histograms
+        drawn = max(1, round(size * len(names) / len(people)))
+        counts = generator.multinomial(drawn, np.full(len(names), 1 / len(names)), _DRAWS) @ histograms
         return counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)
 
     # Resamples of few clusters overlap, and so differ less than fresh samples would.
-    widening = np.sqrt(len(clusters) / (len(clusters) - 1))
+    widening = np.sqrt(len(names) / (len(names) - 1))
     reference = resampled(held_out)
     return {size: round(widening * np.abs(resampled(size) - reference).sum(axis=1).mean(), 3) for size in sizes}

@@ -1,9 +1,9 @@
 """What every game defines."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -92,6 +92,13 @@ class Game(Checked, ABC):
     def session(self) -> tuple[int, int]:
         """How many players may meet each other, and in how many matches."""
         return self.seats, 1
+
+    def with_design(self, design: Mapping[str, Any]) -> Self:
+        """The same game with some parameters changed."""
+        return self.check(self.model_dump() | dict(design))
+
+    def check_sense(self) -> None:
+        """Refuse parameters that are each legal, but that together make another game."""
 
     @abstractmethod
     def largest(self, kind: str) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
+from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules.game import Move, State, either
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
@@ -34,6 +35,11 @@ class PrisonersDilemma(SimultaneousGame):
     @property
     def session(self) -> tuple[int, int]:
         return self.session_size if self.matches > 1 else 2, self.matches
+
+    def check_sense(self) -> None:
+        payoffs = self.temptation, self.reward, self.punishment, self.sucker
+        if not self.temptation > self.reward > self.punishment > self.sucker:
+            raise InputError(f"A dilemma needs temptation > reward > punishment > sucker, and they are {payoffs}.")
 
     def largest(self, kind: str) -> int:
         return 1

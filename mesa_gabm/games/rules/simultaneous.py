@@ -1,8 +1,8 @@
 """Games in which a group acts at once, round after round."""
 
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import pandas as pd
 
@@ -35,14 +35,16 @@ class SimultaneousGame(Game):
     def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
         groups = plays.groupby(["session", "match", "round", "group"])["action"]
         table = plays.assign(total=groups.transform("sum"), players=groups.transform("size")).reset_index(drop=True)
-        histories: dict[tuple[str, int], tuple[Pair, ...]] = defaultdict(tuple)
+        rounds: dict[tuple[str, int, int], Pair] = {}
         for row in table.sort_values(["match", "round"]).itertuples():
-            history, before = histories[row.subject, row.match], histories[row.subject, row.match - 1]
-            # Past a round that is missing, or in which the others are, the player's view is unknown.
-            if len(history) == row.round - 1:
-                yield (row.Index, Move(self.kinds[0], row.round, history, last_opening=before[0] if before else None))
-                if row.players > 1:
-                    histories[row.subject, row.match] += ((row.action, self.seen(row.action, row.total, row.players)),)
+            earlier = (rounds.get((row.subject, row.match, number)) for number in range(row.round - 1, 0, -1))
+            history = tuple(filter(None, takewhile(bool, earlier)))[::-1]
+            # After a round that is missing, or in which the others are, the player's view is unknown.
+            if history or row.round == 1:
+                opening = rounds.get((row.subject, row.match - 1, 1))
+                yield row.Index, Move(self.kinds[0], row.round, history, last_opening=opening)
+            if row.players > 1:
+                rounds[row.subject, row.match, row.round] = row.action, self.seen(row.action, row.total, row.players)
 
 
 def recent(move: Move, memory: int) -> list[tuple[str, float, float]]:

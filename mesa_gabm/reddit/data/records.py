@@ -28,7 +28,7 @@ class Record(NamedTuple):
 
 def normalise(raw: Mapping[str, Any], keep_usernames: bool) -> Record:
     """The record as an item. Raises `KeyError` for a missing field and `ValueError` for a bad value."""
-    author = None if raw["author"] is None else str(raw["author"])
+    author = None if raw["author"] is None else str(raw["author"]).strip()
     if author is None or is_deleted(author):
         author = None
     elif not keep_usernames:
@@ -65,7 +65,7 @@ def parse_time(value: object) -> float:
 def _full_id(value: object, prefix: str) -> str:
     if value is None or value == "":
         raise ValueError("an id is empty")
-    name = str(value)
+    name = str(value).strip()
     return name if name.startswith(("t1_", "t3_")) else prefix + name
 
 
