@@ -93,7 +93,7 @@ class AttentionRunner:
             self._prefixes.keep(prompt, own, range(len(prompt)))
             computed.append(len(prompt) - known)
         mask = padding_mask(prompts, states.device)
-        return Prefilled(_cache_in(states, width), torch.stack(logits), mask, computed)
+        return Prefilled(prompts, _cache_in(states, width), torch.stack(logits), mask, computed)
 
     def _next_batch(
         self, waiting: deque[int], prompts: Sequence[Tokens], options: Sequence[Sequence[Tokens]]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, RepetitionPenaltyLogitsProcessor
 
 from mesa_gabm.backends.checkpoint import Checkpoint
 from mesa_gabm.backends.protocol import Backend
@@ -49,9 +49,9 @@ class Contract:
     def _plain(self) -> Any:
         return AutoModelForCausalLM.from_pretrained(self.checkpoint.name, dtype="float32", **self._source)
 
-    def plain_logprobs(self, tokens: Sequence[int], last: int) -> torch.Tensor:
+    def plain_logits(self, tokens: Sequence[int], last: int) -> torch.Tensor:
         with torch.inference_mode():
-            return self._plain(torch.tensor([tokens]), use_cache=False).logits[0, -last:].log_softmax(-1)
+            return self._plain(torch.tensor([tokens]), use_cache=False).logits[0, -last:]
 
     def gap(self, first: Sequence[float], second: Sequence[float]) -> Outcome:
         largest = float(np.abs(np.subtract(first, second)).max())
@@ -66,7 +66,7 @@ def scores_equal_a_plain_forward_pass(contract: Contract) -> Outcome:
     for request in _SCORES:
         prompt = contract.checkpoint.encode_prompt(request.prompt)
         for option in contract.checkpoint.encode_options(request.options):
-            steps = contract.plain_logprobs(prompt + option[:-1], len(option))
+            steps = contract.plain_logits(prompt + option[:-1], len(option)).log_softmax(-1)
             expected.append(sum(float(step[token]) for step, token in zip(steps, option, strict=True)))
     return contract.gap(contract.scores(_SCORES), expected)
 
@@ -89,16 +89,17 @@ def a_shared_prefix_is_computed_once(contract: Contract) -> Outcome:
 
 def greedy_writing_equals_a_plain_forward_pass(contract: Contract) -> Outcome:
     # In reduced precision near ties flip, and the texts then part for good.
-    requests = [replace(request, temperature=0, frequency_penalty=0) for request in _WRITES]
+    requests = [replace(request, temperature=0, frequency_penalty=0, repetition_penalty=1.3) for request in _WRITES]
     requests = requests if contract.exact else [replace(request, max_tokens=1, min_tokens=1) for request in requests]
     expected = []
     for request in requests:
         prompt = contract.checkpoint.encode_prompt(request.prompt, request.lead)
         tokens = list(prompt)
         for _ in range(request.max_tokens):
-            logprobs = contract.plain_logprobs(tokens, 1)[0].clone()
-            logprobs[contract.checkpoint.stop_tokens] = -torch.inf
-            tokens.append(int(logprobs.argmax()))
+            penalise = RepetitionPenaltyLogitsProcessor(request.repetition_penalty)
+            (logits,) = penalise(torch.tensor([tokens]), contract.plain_logits(tokens, 1).clone())
+            logits[contract.checkpoint.stop_tokens] = -torch.inf
+            tokens.append(int(logits.argmax()))
         expected.append(contract.checkpoint.decode(tokens[len(prompt) :]))
     written = [text.text for text in contract.backend.write(requests)]
     return Outcome(written == expected, f"{written}" if written == expected else f"{written}, not {expected}")

@@ -15,6 +15,7 @@ from mesa_gabm.turns import Write
 class Prefilled:
     """Prompts that the model has read, padded on the left."""
 
+    prompts: Sequence[Tokens]
     cache: Any
     next_logits: torch.Tensor
     mask: torch.Tensor
@@ -30,8 +31,9 @@ def padding_mask(prompts: Sequence[Tokens], device: torch.device) -> torch.Tenso
 class _Writer:
     """One text in progress."""
 
-    def __init__(self, request: Write, stop_tokens: Sequence[int]) -> None:
+    def __init__(self, request: Write, prompt: Tokens, stop_tokens: Sequence[int]) -> None:
         self._request = request
+        self._prompt = torch.tensor(prompt).unique()
         self._stop_tokens = stop_tokens
         self._generator = torch.Generator().manual_seed(request.seed)
         self.tokens: list[int] = []
@@ -43,7 +45,9 @@ class _Writer:
     def sample(self, logits: torch.Tensor) -> None:
         request = self._request
         repeats = torch.bincount(torch.tensor(self.tokens, dtype=torch.long), minlength=len(logits))
-        logits = logits - request.frequency_penalty * repeats
+        seen = repeats.bool().index_fill(0, self._prompt, True)
+        penalised = torch.where(logits > 0, logits / request.repetition_penalty, logits * request.repetition_penalty)
+        logits = torch.where(seen, penalised, logits) - request.frequency_penalty * repeats
         if len(self.tokens) < request.min_tokens:
             logits[self._stop_tokens] = -torch.inf
         if request.temperature == 0:
@@ -58,7 +62,7 @@ class _Writer:
 
 def decode(model: Any, batch: Prefilled, requests: Sequence[Write], stop_tokens: Sequence[int]) -> list[list[int]]:
     """The tokens written for each request. A finished text leaves the batch."""
-    writers = [_Writer(request, stop_tokens) for request in requests]
+    writers = [_Writer(request, prompt, stop_tokens) for request, prompt in zip(requests, batch.prompts, strict=True)]
     active, logits, mask = writers, batch.next_logits, batch.mask
     while True:
         for writer, row in zip(active, logits.cpu(), strict=True):

@@ -39,7 +39,7 @@ class HybridRunner:
         tokens[mask.bool()] = self._tensor([token for prompt in prompts for token in prompt])
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)
         logits, cache = forward(self._model, tokens, None, attention_mask=mask, position_ids=positions)
-        return Prefilled(cache, logits[:, -1], mask, [len(prompt) for prompt in prompts])
+        return Prefilled(prompts, cache, logits[:, -1], mask, [len(prompt) for prompt in prompts])
 
     def _read_all(self, stems: Sequence[Tokens]) -> Iterator[tuple[int, Any, int]]:
         """Walk the tree of stems. Yields an index, its cache, and the tokens read since the last yield."""

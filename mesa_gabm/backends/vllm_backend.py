@@ -63,6 +63,7 @@ class VllmBackend:
                     temperature=request.temperature,
                     min_p=request.min_p,
                     frequency_penalty=request.frequency_penalty,
+                    repetition_penalty=request.repetition_penalty,
                     stop_token_ids=self._checkpoint.stop_tokens,
                     detokenize=False,
                 )

@@ -72,7 +72,7 @@ class GenerativeAgent(mesa.Agent):
         if not self.model.language:
             return Text("")
         settings = self.model.settings
-        defaults: dict[str, Any] = {"max_tokens": settings.max_tokens, "temperature": settings.temperature}
+        defaults: dict[str, Any] = settings.model_dump(include={"max_tokens", "temperature", "repetition_penalty"})
         text = yield from ask(Write(prompt, self.noise("write").seed(), **defaults | sampling))
         self.model.counts["texts_cut_off"] += text.cut_off
         return text

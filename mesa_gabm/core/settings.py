@@ -39,6 +39,7 @@ class Settings(Checked):
     probe_tolerance: float = Field(SolvedOffsets.tolerance, gt=0)
     max_probes: int = Field(SolvedOffsets.max_probes, ge=1)
     temperature: float = Field(0.8, ge=0, le=2)
+    repetition_penalty: float = Field(1.1, ge=1, le=2)
     token_budget: int = Field(2048, ge=512)
     max_tokens: int = Field(384, ge=8)
 

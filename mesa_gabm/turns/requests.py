@@ -24,6 +24,7 @@ class Write:
         lead: Words put in the model's mouth. The text continues them and does not include them.
         min_p: Tokens less than this share as likely as the likeliest one are never sampled.
         frequency_penalty: Taken off a token's logit each time it is written, against loops.
+        repetition_penalty: Shrinks the logits of tokens in the prompt or the text so far, against copying.
         probe: Marks calibration work, whose answers are shared between runs.
     """
 
@@ -35,6 +36,7 @@ class Write:
     lead: str = ""
     min_p: float = 0.05
     frequency_penalty: float = 0.3
+    repetition_penalty: float = 1.0
     probe: bool = False
 
 

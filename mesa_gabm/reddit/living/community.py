@@ -11,7 +11,7 @@ from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.habits import learn_habits
 from mesa_gabm.reddit.habits.conversations import Notification, notification_of
 from mesa_gabm.reddit.living.agent import Member
-from mesa_gabm.reddit.living.prompts import ANSWERS, ASK_ANSWER, ASK_TARGET, LivingPrompts, letter
+from mesa_gabm.reddit.living.prompts import ANSWERS, ASK_ANSWER, LivingPrompts, ask_target, letter
 from mesa_gabm.reddit.living.schedule import Schedule
 from mesa_gabm.reddit.prompts import ASK_THREAD, Page, numbers
 from mesa_gabm.reddit.times import DAY
@@ -80,9 +80,9 @@ class LivingCommunity(Community):
         page = self.prompts.targets(history, user, targets)
         classes = list(targets)[: len(page.shown)]
         items = {letter(depth): targets[depth] for depth in classes}
-        return Decision(
-            "target", page.asking(ASK_TARGET), list(items), self.habits.attention.target_rates(classes)
-        ), items
+        rates = self.habits.attention.target_rates(classes)
+        # A lone comment draws a model differently from a list of them, so each has its own offsets.
+        return Decision("target", page.asking(ask_target(list(items))), list(items), rates, len(items) > 2), items
 
     def answer(self, page: Page, notification: Notification, rate: float | None) -> Decision:
         rates = None if rate is None else (rate, 1 - rate)
@@ -108,13 +108,19 @@ class LivingCommunity(Community):
         def offer(comment: Item) -> tuple[Item, str, float, KeyedRandom]:
             return (forum.items[comment.thread_id], comment.author or "", comment.time, KeyedRandom.of(comment.id))
 
-        drawn = _shuffled(self.habits.attention.comments)
-        comments = [item for item in drawn if len(self.habits.attention.targets(forum, *offer(item))) > 1]
+        offers = {
+            item: len(self.habits.attention.targets(forum, *offer(item)))
+            for item in _shuffled(self.habits.attention.comments)
+        }
+        with_choice = [item for item, count in offers.items() if count > 1]
 
-        def context(calibration: None, index: int) -> Decision:
-            return self.target(self._history_before(comments[index]), *offer(comments[index]))[0]
+        def context(several: bool, index: int) -> Decision:
+            alike = [item for item in with_choice if (offers[item] > 2) == bool(several)]
+            comments = alike if len(alike) >= _FEWEST_PROBES else with_choice
+            comment = comments[index % len(comments)]
+            return self.target(self._history_before(comment), *offer(comment))[0]
 
-        return Probes(context, len(comments))
+        return Probes(context, len(with_choice))
 
     def _answer_probes(self) -> Probes:
         settled = self.habits.conversations.settled

@@ -8,7 +8,6 @@ from mesa_gabm.reddit.prompts import COMMENT_CHARACTERS, POST_CHARACTERS, Page, 
 
 ANSWERS = ("answer", "ignore")
 ASK_ANSWER = "The last comment is a reply to you. Do you answer it, or ignore it? Say one word: answer or ignore."
-ASK_TARGET = "Do you reply to the post (A), or to one of the comments? Answer with its letter."
 ASK_COMMENT = "Write your comment on the post."
 ASK_REPLY = "Write your reply to the last comment."
 _PARENT_CHARACTERS = 80
@@ -18,6 +17,11 @@ _TOKENS_A_COMMENT = 4
 
 def letter(depth_class: int) -> str:
     return chr(ord("A") + depth_class)
+
+
+def ask_target(letters: Sequence[str]) -> str:
+    listed = f"{', '.join(letters[:-1])} or {letters[-1]}"
+    return f"Do you reply to the post (A), or to one of the comments? Answer with one letter: {listed}."
 
 
 class LivingPrompts(Prompts):
