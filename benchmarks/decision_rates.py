@@ -15,7 +15,7 @@ def main(
     data: list[Path],
     cutoff: list[str] = typer.Option(...),  # noqa: B008
     out: Path = typer.Option(...),  # noqa: B008
-    hours: float = 7,
+    hours: float = 6,
     llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct",
     backend: str | None = None,
 ) -> None:

@@ -88,7 +88,7 @@ def _show_metrics(metrics: dict[str, Any]) -> None:
             span = values["training"] and f"{figure(values['training']['low'])} to {figure(values['training']['high'])}"
             table.add_row(name.replace("_", " "), figure(values["simulated"]), figure(values.get("real")), span or "-")
     console.print("", table)
-    if errors := metrics["per_user"]:
+    if (errors := metrics["per_user"]) and errors["users"]:
         console.print(
             f"Post rates of the {errors['users']} users active on both sides: mean absolute error "
             f"{figure(errors['post_rate_mae'])}, Jensen-Shannon divergence {figure(errors['js_divergence'])}."
