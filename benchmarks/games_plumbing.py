@@ -47,26 +47,26 @@ def first_moves(name: str, folder: Path, llm: str, splits: int) -> list[dict[str
 
 
 def free_play(game: str, llm: str, **parameters: float) -> dict[str, dict]:
-    model = GameModel(game, llm=llm, preset="humans", memory=2, rng=0, **parameters)
+    model = GameModel(game, llm=llm, preset="humans", rng=0, **parameters)
     model.run_model()
     (decision,) = model.metrics()["humans"][game]["decisions"].values()
     return decision
 
 
-def main(folder: Path, llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct", splits: int = 20) -> None:
+def main(folder: Path, llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct", splits: int = 20, memory: int = 3) -> None:
     rows = [
         row for name in ("thresholds", "guesses", "contributions") for row in first_moves(name, folder, llm, splits)
     ]
     means = pd.DataFrame(rows).groupby("first", sort=False).mean()
     print(means.assign(ratio=means["players"] / means["humans"]).round(2), flush=True)
-    states = free_play("prisoners-dilemma", llm, reward=40, continuation=0.75)["by_state"]
+    states = free_play("prisoners-dilemma", llm, memory=memory, reward=40, continuation=0.75)["by_state"]
     print(
         pd.DataFrame({name: {state: mean for state, (mean, _) in own.items()} for name, own in states.items()})
         .round(2)
         .to_string(),
         flush=True,
     )
-    rounds = free_play("public-goods", llm)["by_round"]
+    rounds = free_play("public-goods", llm, memory=memory)["by_round"]
     print(
         pd.DataFrame({name: {number: 20 * mean for number, (mean, _) in own.items()} for name, own in rounds.items()})
         .round(1)

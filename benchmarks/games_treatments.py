@@ -15,7 +15,7 @@ SOURCES = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "make_human
 SELECTORS = "puppeteered,autonomous,informed,bayesian"
 
 
-def main(folder: Path, llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct", agents: int = 32, memory: int = 2) -> None:
+def main(folder: Path, llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct", agents: int = 32, memory: int = 3) -> None:
     table = SOURCES["dilemma"].table(folder)
     losses, rates = {}, {}
     for treatment, unseen in table.groupby(["continuation", "reward"]):
