@@ -32,7 +32,7 @@ ARCHITECTURES = {
 def failures(backend):
     from mesa_gabm.backends.contract import CHECKS, Contract
 
-    contract = Contract(backend, tolerance=1e-3)
+    contract = Contract(backend, tolerance=1e-3, exact=True)
     outcomes = {check.__name__: check(contract) for check in CHECKS}
     return {name: outcome.seen for name, outcome in outcomes.items() if not outcome.passed}
 

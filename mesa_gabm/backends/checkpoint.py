@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from hashlib import sha256
 from importlib.metadata import version
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +41,7 @@ class Checkpoint:
         controls = [token.content for token in self._tokenizer.added_tokens_decoder.values()]
         literals = "|".join(re.escape(token) for token in controls if len(token.strip()) > 1)
         self._control_start = re.compile(f"(?={literals or '(?!)'})(.)", re.DOTALL)
+        self._encode_option = lru_cache(maxsize=4096)(self._encode)
         self._opening = self._find_opening()
         self.end_token = self._find_end_of_answer()
         self.stop_tokens = sorted({self.end_token, self._tokenizer.eos_token_id} - {None})
@@ -62,23 +65,35 @@ class Checkpoint:
         return self._control_start.sub(rf"\1{_CUT}", text)
 
     def _encode(self, text: str) -> Tokens:
-        pieces = self._tokenizer(text.split(_CUT), add_special_tokens=False, verbose=False)["input_ids"]
-        return tuple(token for piece in pieces for token in piece)
+        return self._encode_all([text])[0]
+
+    def _encode_all(self, texts: Sequence[str]) -> list[Tokens]:
+        parts = [text.split(_CUT) for text in texts]
+        flat = [piece for pieces in parts for piece in pieces]
+        settings = {"add_special_tokens": False, "return_attention_mask": False, "verbose": False}
+        encoded = iter(self._tokenizer(flat, **settings)["input_ids"] if flat else ())
+        return [tuple(chain.from_iterable(islice(encoded, len(pieces)))) for pieces in parts]
 
     def encode_prompt(self, prompt: str, lead: str = "") -> Tokens:
+        return self.encode_prompts([(prompt, lead)])[0]
+
+    def encode_prompts(self, prompts: Sequence[tuple[str, str]]) -> list[Tokens]:
+        """Each prompt as a chat, followed by the lead of its answer."""
+        return self._encode_all([self._render(prompt) + self._as_text(lead) for prompt, lead in prompts])
+
+    def _render(self, prompt: str) -> str:
         chat = [*self._opening, {"role": "user", "content": self._as_text(prompt)}]
-        rendered = self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, **_TEMPLATE_SETTINGS)
-        return self._encode(rendered + self._as_text(lead))
+        return self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, **_TEMPLATE_SETTINGS)
 
     def encode_options(self, options: Sequence[str]) -> list[Tokens]:
         """Each option as a whole answer, its end included."""
-        return [(*self._encode(self._as_text(option)), self.end_token) for option in options]
+        return [(*self._encode_option(self._as_text(option)), self.end_token) for option in options]
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(self._encode(self._as_text(text))) for text in texts]
+        return list(map(len, self._encode_all([self._as_text(text) for text in texts])))
 
     def identity(self, backend: str, engine_version: str, dtype: object, device: str) -> dict[str, Any]:
         return {

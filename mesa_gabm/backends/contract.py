@@ -35,11 +35,15 @@ class Outcome:
 
 
 class Contract:
-    """A backend, and its model loaded a second time with no batching, caching or reduced precision."""
+    """A backend, and its model loaded a second time with no batching, caching or reduced precision.
 
-    def __init__(self, backend: Backend, tolerance: float | None = None) -> None:
+    Args:
+        exact: Hold a server, which does not tell its precision, to the checks for float32.
+    """
+
+    def __init__(self, backend: Backend, tolerance: float | None = None, exact: bool = False) -> None:
         self.backend = backend
-        self.exact = backend.identity["dtype"] == "float32"
+        self.exact = exact or backend.identity["dtype"] == "float32"
         self.tolerance = tolerance or (1e-3 if self.exact else 0.5)
         settings = backend.identity["settings"]
         self._source = {key: settings[key] for key in ("revision", "trust_remote_code") if key in settings}

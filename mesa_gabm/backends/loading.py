@@ -6,6 +6,7 @@ import threading
 from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import urlsplit
 
 from mesa_gabm.backends.protocol import Backend
 from mesa_gabm.errors import InputError
@@ -13,6 +14,8 @@ from mesa_gabm.errors import InputError
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # Contexts come in steps, so that models with similar token budgets share an engine.
 _CONTEXT_STEP = 4096
+# These say how the work is done, and are no part of an engine's identity.
+_HANDLING = {"device", "batch_size", "cache_tokens", "concurrency", "timeout", "retries", "backoff"}
 
 _loaded: dict[str, Backend] = {}
 _loading = threading.Lock()
@@ -33,6 +36,12 @@ def _vllm(llm: str, engine: Mapping[str, Any], context: int) -> Backend:
     return VllmBackend(llm, context, **engine)
 
 
+def _server(llm: str, engine: Mapping[str, Any], url: str) -> Backend:
+    from mesa_gabm.backends.server_backend import ServerBackend
+
+    return ServerBackend(llm, url, **engine)
+
+
 _ENGINES = {"transformers": _transformers, "vllm": _vllm}
 
 
@@ -44,11 +53,46 @@ def _default_engine() -> str:
     return "vllm" if torch.cuda.is_available() else "transformers"
 
 
+def check_choice(backend: str | None, engine: Mapping[str, Any], server: str | None) -> None:
+    """Refuse what can be refused without loading anything."""
+    if backend is not None and backend not in _ENGINES:
+        raise InputError(f"Unknown backend {backend!r}. Choose from: {', '.join(_ENGINES)}.")
+    if engine.keys() & {"token", "hf_token", "api_key"}:
+        raise InputError(
+            "Engine settings are saved with the run. Give a hub token as HF_TOKEN, and a server's key as VLLM_API_KEY."
+        )
+    if server is None:
+        return
+    if backend == "transformers":
+        raise InputError("Give either a server or the transformers backend.")
+    try:
+        url = urlsplit(server)
+        plain = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        plain = False
+    if not plain or "@" in server or "?" in server:
+        raise InputError("The server must be a plain URL, such as http://localhost:8000. Give a key as VLLM_API_KEY.")
+
+
+def could_have_made(
+    identity: Mapping[str, Any], llm: str, backend: str | None, engine: Mapping[str, Any], server: str | None
+) -> bool:
+    """Whether a recorded identity is that of this choice, as far as can be told without loading it."""
+    asked = json.loads(json.dumps(dict(engine), default=str))
+    recorded = identity.get("settings", {})
+    return (
+        identity.get("model") == llm
+        and ("server" if server else backend) in (None, identity.get("backend"))
+        and all(asked.get(name) == recorded.get(name) for name in (asked.keys() | recorded.keys()) - _HANDLING)
+    )
+
+
 def load_backend(
     llm: str = DEFAULT_LLM,
     backend: str | None = None,
     engine: Mapping[str, Any] | None = None,
     context: int = _CONTEXT_STEP,
+    server: str | None = None,
 ) -> Backend:
     """The backend for a language model, loaded at most once a process.
 
@@ -57,20 +101,19 @@ def load_backend(
         backend: `transformers` or `vllm`. The default is vLLM where it is installed and has a GPU.
         engine: Settings passed to the engine.
         context: The most tokens that a prompt and its answer will take together.
+        server: The URL of a vLLM server that runs the model, in place of an engine in this process.
     """
-    backend, engine = backend or _default_engine(), dict(engine or {})
-    if backend not in _ENGINES:
-        raise InputError(f"Unknown backend {backend!r}. Choose from: {', '.join(_ENGINES)}.")
-    if engine.keys() & {"token", "hf_token"}:
-        raise InputError("Engine settings are saved with the run. Give your token as HF_TOKEN instead.")
+    engine = dict(engine or {})
+    check_choice(backend, engine, server)
+    backend = server or backend or _default_engine()
     context = -(-context // _CONTEXT_STEP) * _CONTEXT_STEP
     reserved = context if backend == "vllm" else None
     key = json.dumps([llm, backend, engine, reserved], sort_keys=True, default=str)
     with _loading:
         if key not in _loaded:
             try:
-                _loaded[key] = _ENGINES[backend](llm, engine, context)
-            except InputError:
+                _loaded[key] = _server(llm, engine, server) if server else _ENGINES[backend](llm, engine, context)
+            except (InputError, ConnectionError):
                 raise
             except (OSError, TypeError, ValueError, AttributeError, ImportError) as error:
                 raise InputError(f"Cannot load {llm!r} with {backend}: {error}") from error

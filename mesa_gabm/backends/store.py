@@ -3,25 +3,25 @@
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from mesa_gabm.backends.protocol import Backend
 from mesa_gabm.errors import InputError
-from mesa_gabm.turns import Score, Scores, Text, Usage, Write
+from mesa_gabm.turns import Request, Score, Scores, Text, Usage, Write
 
 FORMAT_VERSION = 1
 # A kill loses at most the requests of one such batch.
 _REQUESTS_A_COMMIT = 256
 
-Asked = TypeVar("Asked", Score, Write, str)
-Got = TypeVar("Got")
+Asked = TypeVar("Asked", bound=Request | str)
 
 
 class ResponseStore:
@@ -57,11 +57,37 @@ class ResponseStore:
         with self._transaction() as database:
             database.executemany("INSERT OR IGNORE INTO responses VALUES (?, ?)", rows)
 
+    def absorb(self, other: "ResponseStore") -> None:
+        with self._transaction() as database:
+            database.execute("ATTACH ? AS other", [str(other.path)])
+            database.execute("INSERT OR IGNORE INTO responses SELECT key, answer FROM other.responses")
+
 
 def probe_store() -> ResponseStore:
     """The store that all runs of this user share, in `MESA_GABM_CACHE` or the usual cache folder."""
     folder = os.environ.get("MESA_GABM_CACHE") or user_cache_path("mesa-gabm")
     return ResponseStore(Path(folder) / "probes.sqlite")
+
+
+def batches(requests: Iterable[Asked]) -> Iterator[list[Asked]]:
+    """As many requests as one commit holds, sorted so that prompts which start alike stay together."""
+    ordered = sorted(requests, key=lambda request: getattr(request, "prompt", ""))
+    return (ordered[start : start + _REQUESTS_A_COMMIT] for start in range(0, len(ordered), _REQUESTS_A_COMMIT))
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Stands behind a finished run's store, in place of the engine that filled it."""
+
+    identity: Mapping[str, Any]
+
+    def score(self, requests: Sequence[Any]) -> NoReturn:
+        raise InputError(
+            "The folder holds a finished run that made other requests than this one, so its code or its stored "
+            "responses have changed. Choose another folder."
+        )
+
+    write = count_tokens = score
 
 
 class StoredBackend:
@@ -71,57 +97,70 @@ class StoredBackend:
         self._backend = backend
         self._store = store
         self._probes_only = probes_only
+        self._identity = dict(backend.identity)
+        if probes_only and (fingerprint := getattr(backend, "fingerprint", None)):
+            self._identity["fingerprint"] = fingerprint
 
     @property
     def identity(self) -> Mapping[str, Any]:
         return self._backend.identity
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
-        return self._answer(
-            requests,
-            self._backend.score,
-            encode=lambda scores: scores.logprobs,
-            decode=lambda logprobs: Scores(tuple(logprobs), Usage(stored_responses_used=1)),
-        )
+        return self._answer(requests, self._backend.score)
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
-        return self._answer(
-            requests,
-            self._backend.write,
-            encode=lambda text: [text.text, text.cut_off],
-            decode=lambda stored: Text(stored[0], stored[1], Usage(stored_responses_used=1)),
-        )
+        return self._answer(requests, self._backend.write)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        if self._probes_only:
-            return self._backend.count_tokens(texts)
-        return self._answer(texts, self._backend.count_tokens, encode=int, decode=int)
+        return self._answer(texts, self._backend.count_tokens)
 
-    def _key(self, request: Score | Write | str) -> str:
-        content = {"text": request} if isinstance(request, str) else asdict(request)
+    def keep(self, answers: Mapping[Any, Any]) -> None:
+        self._store.add({self._key(request): _encode(answer) for request, answer in answers.items()})
+
+    def _key(self, request: Request | str) -> str:
+        content = {"text": request} if isinstance(request, str) else dict(vars(request))
         content.pop("probe", None)
-        return sha256(json.dumps([dict(self.identity), content], sort_keys=True).encode()).hexdigest()
+        return sha256(json.dumps([self._identity, content], sort_keys=True).encode()).hexdigest()
 
-    def _keeps(self, request: Score | Write | str) -> bool:
-        return not self._probes_only or getattr(request, "probe", False)
-
-    def _answer(
-        self,
-        requests: Sequence[Asked],
-        compute: Callable[[Sequence[Asked]], list[Got]],
-        encode: Callable[[Got], Any],
-        decode: Callable[[Any], Got],
-    ) -> list[Got]:
-        keys = {request: self._key(request) for request in requests if self._keeps(request)}
+    def _answer(self, requests: Sequence[Asked], compute: Callable[[Sequence[Asked]], list[Any]]) -> list[Any]:
+        keys = {one: self._key(one) for one in requests if not self._probes_only or getattr(one, "probe", False)}
         if not keys:
             return compute(requests)
-        stored = self._store.get(list(keys.values()))
-        answers = {request: decode(stored[key]) for request, key in keys.items() if key in stored}
-        missing = [request for request in dict.fromkeys(requests) if request not in answers]
-        # Prompts that start alike must reach the engine together.
-        missing.sort(key=lambda request: getattr(request, "prompt", ""))
-        for start in range(0, len(missing), _REQUESTS_A_COMMIT):
-            batch = missing[start : start + _REQUESTS_A_COMMIT]
-            answers.update(zip(batch, compute(batch), strict=True))
-            self._store.add({keys[request]: encode(answers[request]) for request in batch if request in keys})
+        answers = self._recall(keys)
+        if self._probes_only and len(answers) < len(keys):
+            # Processes that start together wait for each other's probes, and do not all compute them.
+            with FileLock(f"{self._store.path}.lock"):
+                answers = self._recall(keys)
+                self._fill_in(answers, keys, compute)
+        else:
+            self._fill_in(answers, keys, compute)
+        if unkept := [request for request in dict.fromkeys(requests) if request not in answers]:
+            answers.update(zip(unkept, compute(unkept), strict=True))
         return [answers[request] for request in requests]
+
+    def _recall(self, keys: Mapping[Asked, str]) -> dict[Asked, Any]:
+        stored = self._store.get(list(keys.values()))
+        return {request: _decode(request, stored[key]) for request, key in keys.items() if key in stored}
+
+    def _fill_in(
+        self, answers: dict[Asked, Any], keys: Mapping[Asked, str], compute: Callable[[Sequence[Asked]], list[Any]]
+    ) -> None:
+        # A probe and a live request can have one key. They get one answer, or a replay would differ.
+        missing = {key: request for request, key in keys.items() if request not in answers}
+        for batch in batches(missing.values()):
+            answers.update(zip(batch, compute(batch), strict=True))
+            self._store.add({keys[request]: _encode(answers[request]) for request in batch})
+        for request in keys.keys() - answers.keys():
+            answers[request] = _decode(request, _encode(answers[missing[keys[request]]]))
+
+
+def _encode(answer: Scores | Text | int) -> Any:
+    if isinstance(answer, Scores):
+        return answer.logprobs
+    return [answer.text, answer.cut_off] if isinstance(answer, Text) else int(answer)
+
+
+def _decode(request: Request | str, stored: Any) -> Scores | Text | int:
+    if isinstance(request, Score):
+        return Scores(tuple(stored), Usage(stored_responses_used=1))
+    return Text(stored[0], stored[1], Usage(stored_responses_used=1)) if isinstance(request, Write) else stored

@@ -9,6 +9,7 @@ from mesa_gabm.cli.calibration import calibration
 from mesa_gabm.cli.check_engine import check_engine
 from mesa_gabm.cli.games import compare, games
 from mesa_gabm.cli.reddit import reddit
+from mesa_gabm.cli.study import study
 from mesa_gabm.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app.command()(reddit)
 app.command()(games)
 app.command()(compare)
 app.command()(calibration)
+app.command()(study)
 app.command()(check_engine)
 
 

@@ -22,6 +22,7 @@ def calibration(
     beta: Annotated[float | None, Option(help="The beta to report beside the best one. Default: 1.")] = None,
     llm: options.Llm = DEFAULT_LLM,
     backend: options.Backend = None,
+    server: options.Server = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
     seed: options.Seed = 0,
@@ -51,8 +52,10 @@ def calibration(
         start, length = held_out_period(trace, settings.cutoff, settings.hours if "hours" in parameters else None)
         require_real_data(trace, start)
         parameters |= {"cutoff": start, "hours": length}
-        model = RedditModel(trace, "bayesian", llm, backend, options.engine_settings(engine), seed, **parameters)
-    folder.attach(model, command="calibration", users=users, feeds=feeds, cases=cases)
+        model = RedditModel(
+            trace, "bayesian", llm, backend, options.engine_settings(engine), seed, server, **parameters
+        )
+        folder.attach(model, command="calibration", users=users, feeds=feeds, cases=cases)
     console.print(f"Cutoff: {as_text(start)}. Testing on the {length:g} hours after it.")
     with progress_bar("Probing", None, model.usage) as bar:
 

@@ -12,13 +12,14 @@ from mesa_gabm.cli.display import console
 def check_engine(
     llm: options.Llm = DEFAULT_LLM,
     backend: options.Backend = None,
+    server: options.Server = None,
     engine: options.Engine = None,
     tolerance: Annotated[
         float | None, Option(help="The largest gap in log-probability. Default: 0.001 in float32, else 0.5.")
     ] = None,
 ) -> None:
     """Run the backend contract on your engine and model, against a plain float32 pass on the CPU."""
-    loaded = load_backend(llm, backend, options.engine_settings(engine))
+    loaded = load_backend(llm, backend, options.engine_settings(engine), server=server)
     from mesa_gabm.backends.contract import CHECKS, Contract
 
     contract = Contract(loaded, tolerance)

@@ -15,8 +15,8 @@ console = Console(markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
-def progress_bar(description: str, total: int | None, usage: Usage) -> Iterator[Progress]:
-    """A bar on stderr with one task. Its token counts keep moving during a long step."""
+def progress_bar(description: str, total: int | None, usage: object) -> Iterator[Progress]:
+    """A bar on stderr with one task. The token counts of `usage` keep moving during a long step."""
     tokens = "{task.fields[usage].computed_prompt_tokens:,} tokens read, "
     tokens += "{task.fields[usage].generated_tokens:,} written"
     columns = (

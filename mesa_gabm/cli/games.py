@@ -33,6 +33,7 @@ def games(
     beta: options.Beta = None,
     llm: options.Llm = DEFAULT_LLM,
     backend: options.Backend = None,
+    server: options.Server = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
     seed: options.Seed = 0,
@@ -52,9 +53,21 @@ def games(
     folder, settings, names = (RunFolder(out), options.engine_settings(engine), options.pairs(columns, "--column"))
     with console.status("Reading the data and loading the model"):
         model = GameModel(
-            game, players, selector, llm, backend, settings, seed, calibrate_on, humans, names, app, **parameters
+            game,
+            players,
+            selector,
+            llm,
+            backend,
+            settings,
+            seed,
+            calibrate_on,
+            humans,
+            names,
+            app,
+            server,
+            **parameters,
         )
-    folder.attach(model)
+        folder.attach(model)
     with progress_bar("Rounds", None, model.usage) as progress:
         while model.running:
             model.step()

@@ -12,6 +12,7 @@ Data = Annotated[list[Path] | None, Argument(help="Files and folders of Reddit d
 Out = Annotated[Path, Option(help="The folder for the results. Repeat a command to continue it.")]
 Llm = Annotated[str, Option(help="A hub name or a folder, or none for the null model.")]
 Backend = Annotated[str | None, Option(help="transformers or vllm. Default: vLLM if it is installed and has a GPU.")]
+Server = Annotated[str | None, Option(metavar="URL", help="A vLLM server that runs the model. Key: VLLM_API_KEY.")]
 Engine = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A setting of the engine, such as dtype.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any parameter of the model.")]
 Beta = Annotated[float | None, Option(help="The weight of context under bayesian. Default: 1.")]
@@ -35,7 +36,7 @@ def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:
 
 def engine_settings(assignments: list[str] | None) -> dict[str, Any]:
     """Values are read as JSON where they are, so that numbers and booleans reach the engine as such."""
-    return {key: _json_or_text(value) for key, value in pairs(assignments, "--engine").items()}
+    return {key: json_or_text(value) for key, value in pairs(assignments, "--engine").items()}
 
 
 def parameters(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
@@ -47,7 +48,7 @@ def parameters(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
     return values | given
 
 
-def _json_or_text(value: str) -> Any:
+def json_or_text(value: str) -> Any:
     try:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
     except ValueError:

@@ -24,6 +24,7 @@ def reddit(
     beta: options.Beta = None,
     llm: options.Llm = DEFAULT_LLM,
     backend: options.Backend = None,
+    server: options.Server = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
     seed: options.Seed = 0,
@@ -40,8 +41,9 @@ def reddit(
     RedditSettings.check(parameters)
     folder = RunFolder(out)
     with console.status("Reading the data and loading the model"):
-        model = RedditModel(data or None, selector, llm, backend, options.engine_settings(engine), seed, **parameters)
-    folder.attach(model)
+        settings = options.engine_settings(engine)
+        model = RedditModel(data or None, selector, llm, backend, settings, seed, server, **parameters)
+        folder.attach(model)
     training = model.training
     source = excerpt(f"r/{training.subreddit or '?'}", 40) + ("" if data else " (the synthetic sample)")
     console.print(f"{source}: learning from {len(training.actions):,} actions since {as_text(training.since)}.")

@@ -44,6 +44,7 @@ class GenerativeAgent(mesa.Agent):
     def decide(self, decision: Decision, selector: ActionSelector | None = None) -> Turn[str]:
         """Sample one of the options from the selector's probabilities, and log the decision."""
         selector = selector or self.selector or self.model.selector
+        decision = self.model.timeline.adjusted(decision)
         noise = self.noise(decision.name)
         situation = Situation(noise.at("selector"), self.model.noise, self.model.probes)
         probabilities = [float(value) for value in (yield from selector.probabilities(decision, situation))]

@@ -1,10 +1,13 @@
 """A Mesa model's connection to its language model."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mesa_gabm.backends import Backend, ResponseStore, StoredBackend, answer_wave, load_backend, probe_store
+from mesa_gabm.backends.loading import check_choice, could_have_made
+from mesa_gabm.backends.store import Replay
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Answer, Request, Scores
 
@@ -14,40 +17,74 @@ def is_null(llm: str | Path | Backend | None) -> bool:
 
 
 class Language:
-    """A backend with its stores, or the null model, which is false and answers nothing."""
+    """A backend behind its stores, or the null model, which is false and answers nothing.
+
+    A request goes to the run's own store, then to the one that a study's runs share, and only then to the
+    engine, which loads when it is first needed.
+    """
 
     def __init__(
-        self, llm: str | Path | Backend | None, backend: str | None, engine: Mapping[str, Any] | None, context: int
+        self,
+        llm: str | Path | Backend | None,
+        backend: str | None,
+        engine: Mapping[str, Any] | None,
+        context: int,
+        server: str | None = None,
     ) -> None:
-        self._backend: Backend | None
-        if is_null(llm):
-            self._backend = None
-        elif isinstance(llm, str | Path):
-            loaded = load_backend(str(llm), backend, engine, context)
-            self._backend = StoredBackend(loaded, probe_store(), probes_only=True)
-        else:
-            self._backend = llm
+        self._llm = None if is_null(llm) else str(llm) if isinstance(llm, Path) else llm
+        self._kind, self._settings, self._context, self._server = backend, dict(engine or {}), context, server
+        if isinstance(self._llm, str):
+            check_choice(backend, self._settings, server)
+        self._own_store: ResponseStore | None = None
+        self._shared_store: ResponseStore | None = None
         self._scores: dict[Request, Answer] | None = None
         self._token_counts: dict[str, int] = {}
 
     def __bool__(self) -> bool:
-        return self._backend is not None
+        return self._llm is not None
+
+    @cached_property
+    def engine(self) -> Backend:
+        if self._llm is None:
+            raise InputError("This step needs a language model, and llm is none.")
+        if not isinstance(self._llm, str):
+            return self._llm
+        loaded = load_backend(self._llm, self._kind, self._settings, self._context, self._server)
+        return StoredBackend(loaded, probe_store(), probes_only=True)
 
     @property
     def identity(self) -> dict[str, Any] | None:
-        return None if self._backend is None else dict(self._backend.identity)
+        return dict(self.engine.identity) if self else None
+
+    @property
+    def shared(self) -> Backend:
+        return StoredBackend(self.engine, self._shared_store) if self._shared_store else self.engine
 
     @property
     def backend(self) -> Backend:
-        if self._backend is None:
-            raise InputError("This step needs a language model, and llm is none.")
-        return self._backend
+        return StoredBackend(self.shared, self._own_store) if self._own_store else self.shared
+
+    def replay(self, identity: Mapping[str, Any]) -> None:
+        """Answer from the stores alone, if the engine with that recorded identity is the one chosen."""
+        llm = self._llm
+        if isinstance(llm, str) and could_have_made(identity, llm, self._kind, self._settings, self._server):
+            self.engine = Replay(identity)
 
     def store_in(self, path: str | Path) -> None:
         """From now on keep every answer in this file, and use those that it holds."""
-        store = ResponseStore(path)
-        if self._backend is not None:
-            self._backend = StoredBackend(self._backend, store)
+        self._own_store = ResponseStore(path)
+        if self._token_counts:
+            # Those counted so far are needed for a replay too.
+            self.backend.count_tokens(list(self._token_counts))
+
+    def share(self, store: ResponseStore) -> None:
+        """From now on get the same answer to the same request as every model that shares this store."""
+        self._shared_store = store
+
+    def keep(self, answers: Mapping[Request, Answer]) -> None:
+        """Put answers that were got from `shared` into the run's own store."""
+        if self._own_store and answers:
+            StoredBackend(self.engine, self._own_store).keep(answers)
 
     def remember_scores(self) -> None:
         """Keep every score in memory, for a model whose few prompts come back again and again."""

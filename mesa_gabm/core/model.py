@@ -1,21 +1,23 @@
 """The Mesa model whose agents share batches."""
 
+import math
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import mesa
 import numpy as np
 import pandas as pd
 
 from mesa_gabm.backends import DEFAULT_LLM, Backend
+from mesa_gabm.core.interventions import Call, Intervention, Interventions, ScaleRates, Timeline
 from mesa_gabm.core.language import Language, is_null
 from mesa_gabm.core.settings import Settings
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection import ActionSelector, Autonomous, Bayesian, Probes, describe
+from mesa_gabm.selection import ActionSelector, Autonomous, Bayesian, Probes, Puppeteered, describe
 from mesa_gabm.turns import KeyedRandom, Turn, Usage, drive, metered, together
 
 if TYPE_CHECKING:
@@ -38,8 +40,12 @@ class GenerativeModel(mesa.Model):
         engine: Settings passed to the engine.
         rng: The seed. None draws a fresh one, which is kept in `seed`.
         settings: A subclass's own checked settings, in place of `parameters`.
+        server: The URL of a vLLM server that runs `llm`.
+        interventions: What is done to the model, and when.
         **parameters: Any field of `Settings`, such as `beta`.
     """
+
+    intervention_kinds: ClassVar[Sequence[type[Intervention]]] = (ScaleRates, Call)
 
     def __init__(
         self,
@@ -49,6 +55,8 @@ class GenerativeModel(mesa.Model):
         engine: Mapping[str, Any] | None = None,
         rng: Seed = None,
         settings: Settings | None = None,
+        server: str | None = None,
+        interventions: Interventions = None,
         **parameters: Any,
     ) -> None:
         self.seed = _whole_seed(rng)
@@ -58,12 +66,14 @@ class GenerativeModel(mesa.Model):
         if is_null(llm):
             refuse_without_language(self.selector)
         context = self.settings.token_budget + self.settings.max_tokens + _CONTEXT_MARGIN
-        self.language = Language(llm, backend, engine, context)
+        self.language = Language(llm, backend, engine, context, server)
         self.noise = KeyedRandom.of(self.seed)
         self.usage = Usage()
         self.counts = Counter(texts_cut_off=0, decisions_without_probes=0)
         self.datacollector = self.make_datacollector()
+        self.timeline = Timeline(self, interventions)
         self._probes: dict[str, Probes] = {}
+        self._only_the_clock = False
 
     @staticmethod
     def make_datacollector(tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
@@ -76,7 +86,35 @@ class GenerativeModel(mesa.Model):
         return self.steps
 
     def step(self) -> None:
-        drive(metered(self.tick(), self.usage), self.language.answer)
+        if not self._only_the_clock:
+            drive(self._whole_tick(), self.language.answer)
+
+    def stepping(self) -> Turn:
+        """`step` as a generator, so that a study can put the requests of many models into one batch."""
+        if type(self).step is not GenerativeModel.step:
+            # What a subclass does around the tick must keep its order, so it steps alone.
+            self.step()
+            return
+        self._only_the_clock = True
+        self.step()
+        self._only_the_clock = False
+        yield from self._whole_tick()
+
+    def _whole_tick(self) -> Turn:
+        self.timeline.apply_due()
+        yield from metered(self.tick(), self.usage)
+        if not self.running:
+            self.timeline.require_done()
+
+    def steps_until(self, at: float | str) -> int:
+        """How many steps pass before an intervention's time, which by default is that very number."""
+        if isinstance(at, str) or at % 1:
+            raise InputError(f"An intervention's time is the whole number of steps before it, not {at!r}.")
+        return int(at)
+
+    def options_by_decision(self) -> Mapping[str, Sequence[str]] | None:
+        """The decisions that have rates, with their options, if the model knows them beforehand."""
+        return None
 
     def tick(self) -> Turn:
         """One step as a generator. By default every agent takes a turn, and the data is collected."""
@@ -100,19 +138,28 @@ class GenerativeModel(mesa.Model):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that a run folder keeps."""
-        return {name: self.datacollector.get_table_dataframe(name) for name in self.datacollector.tables}
+        tables = {name: self.datacollector.get_table_dataframe(name) for name in self.datacollector.tables}
+        return tables | self.timeline.tables()
+
+    def outcomes(self) -> dict[str, float | None]:
+        """The numbers that a study compares. By default, the last value of each numeric model reporter."""
+        last = {name: values[-1] for name, values in self.datacollector.model_vars.items() if values}
+        numbers = {name: value for name, value in last.items() if isinstance(value, Real | np.bool_ | None)}
+        return {name: None if value is None or math.isnan(value) else float(value) for name, value in numbers.items()}
+
+    def cannot_respond(self, outcome: str) -> str | None:
+        """Why the outcome cannot respond to what agents read, if this model builds that in."""
+        selectors = [getattr(agent, "selector", None) or self.selector for agent in self.agents] or [self.selector]
+        return None if any(map(reads, selectors)) else "Puppeteered agents do not read, so no words can move it."
 
     def metrics(self) -> dict[str, Any]:
         """The comparison with real behaviour that a run folder keeps, as JSON values."""
         return {}
 
     def description(self) -> dict[str, Any]:
-        """Everything that makes this run the run it is, as JSON values."""
-        return {
-            "model": type(self).__name__,
-            "parameters": {"seed": self.seed, "selector": describe(self.selector), **self.settings.recorded()},
-            "engine": self.language.identity,
-        }
+        """Everything besides the engine that makes this run the run it is, as JSON values."""
+        parameters = {"seed": self.seed, "selector": describe(self.selector), **self.settings.recorded()}
+        return {"model": type(self).__name__, "parameters": parameters | self.timeline.recorded()}
 
 
 def _whole_seed(rng: Seed) -> int:
@@ -123,6 +170,11 @@ def _whole_seed(rng: Seed) -> int:
     if not isinstance(rng, Integral) or rng < 0:
         raise InputError(f"The seed must be a whole number from 0 upward, not {rng!r}.")
     return int(rng)
+
+
+def reads(selector: ActionSelector) -> bool:
+    """Whether what an agent sees can move the selector's probabilities."""
+    return not (isinstance(selector, Puppeteered) or (isinstance(selector, Bayesian) and selector.beta == 0))
 
 
 def refuse_without_language(selector: ActionSelector) -> None:

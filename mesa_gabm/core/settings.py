@@ -27,7 +27,10 @@ class Checked(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
             reason = fault["msg"].removeprefix("Value error, ")
-            raise InputError(f"{fault['loc'][0]} cannot be {fault['input']!r}: {reason}.") from None
+            name = ".".join(map(str, fault["loc"][:1]))
+            if fault["type"] == "missing":
+                raise InputError(f"{name} must be given.") from None
+            raise InputError(f"{name} cannot be {fault['input']!r}: {reason}." if name else f"{reason}.") from None
 
 
 class Settings(Checked):

@@ -1,6 +1,6 @@
 """The games model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -11,11 +11,14 @@ import pandas as pd
 
 from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core import GenerativeModel
+from mesa_gabm.core.interventions import Interventions
 from mesa_gabm.core.language import is_null
-from mesa_gabm.core.model import Seed, refuse_without_language
+from mesa_gabm.core.model import Seed, reads, refuse_without_language
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.analysis import against_humans, log_loss, paper_analysis
 from mesa_gabm.games.humans import HumanData, Setup, set_up
+from mesa_gabm.games.interventions import ChangeGame
+from mesa_gabm.games.outcomes import outcomes_of
 from mesa_gabm.games.players import Player
 from mesa_gabm.games.probes import decision_name, game_probes
 from mesa_gabm.games.puppets import puppet_play
@@ -46,6 +49,7 @@ class GameModel(GenerativeModel):
     """
 
     settings: GameSettings
+    intervention_kinds = (*GenerativeModel.intervention_kinds, ChangeGame)
 
     def __init__(
         self,
@@ -60,6 +64,8 @@ class GameModel(GenerativeModel):
         humans: HumanData | None = None,
         columns: Mapping[str, str] | None = None,
         app: str | None = None,
+        server: str | None = None,
+        interventions: Interventions = None,
         **parameters: Any,
     ) -> None:
         settings, own = split_parameters(game_names(game), parameters)
@@ -76,8 +82,10 @@ class GameModel(GenerativeModel):
         counts = {name: self._players_in(setup.game, settings) for name, setup in self.setups.items()}
         for reader in readers if is_null(llm) else ():
             refuse_without_language(reader)
-        super().__init__("puppeteered", llm if readers else None, backend, engine, rng, settings)
+        super().__init__("puppeteered", llm if readers else None, backend, engine, rng, settings, server, interventions)
         self.language.remember_scores()
+        # The rules in force. Rates and probes stay with those that the run began with, in `setups`.
+        self.games: dict[str, Game] = {name: setup.game for name, setup in self.setups.items()}
         self._sessions = [session for name, count in counts.items() for session in self._seat(name, count)]
         # For each game and population, the actions of the present round, and the sum and count of all.
         self._latest: dict[str, list[float]] = {f"{name} {one}": [] for name in self.setups for one in self.populations}
@@ -85,6 +93,7 @@ class GameModel(GenerativeModel):
         reporters = {f"{label}, this round": partial(_mean_now, label) for label in self._latest}
         reporters |= {f"{label}, so far": partial(_mean_so_far, label) for label in self._latest}
         self.datacollector = self.make_datacollector({"plays": list(PLAY_TYPES)}, model_reporters=reporters)
+        self.timeline.check()
 
     def tick(self) -> Turn:
         rounds = yield from together(session.play_round() for session in self._sessions if not session.over)
@@ -103,6 +112,24 @@ class GameModel(GenerativeModel):
         rates = self.setups[game.name].targets.rates(move, rank, game).tolist()
         prompt = game.prompt(move, self.settings.memory) if self.language else ""
         return Decision(decision_name(game, move.kind), prompt, game.labels(move.kind), rates, game.state(move))
+
+    def change_rules(self, game: Game) -> None:
+        self.games[game.name] = game
+        for holder in (*self._sessions, *self.agents):
+            if holder.game.name == game.name:
+                holder.game = game
+
+    def options_by_decision(self) -> Mapping[str, Sequence[str]]:
+        return {decision_name(game, kind): game.labels(kind) for game in self.games.values() for kind in game.kinds}
+
+    def outcomes(self) -> dict[str, float | None]:
+        return outcomes_of([setup.game for setup in self.setups.values()], self.plays(), self.populations)
+
+    def cannot_respond(self, outcome: str) -> str | None:
+        deaf = [name for name in self.populations if name not in self.selectors or not reads(self.selectors[name])]
+        if any(outcome.startswith(f"{game} {name} ") for game in self.games for name in deaf):
+            return "These players read no rules or messages, and follow their rates or their formula."
+        return None
 
     def probe_contexts(self, name: str) -> Probes:
         game, kind = name.split()

@@ -2,7 +2,22 @@
 
 from mesa_gabm.reddit.data import Trace, read_trace, thread_graph
 from mesa_gabm.reddit.held_out import HeldOut, held_out_period
+from mesa_gabm.reddit.interventions import InjectPost, Moderator, PinPost, RemoveThread, SuspendUsers, SwitchFeed
 from mesa_gabm.reddit.model import RedditModel
 from mesa_gabm.reddit.settings import RedditSettings
 
-__all__ = ["HeldOut", "RedditModel", "RedditSettings", "Trace", "held_out_period", "read_trace", "thread_graph"]
+__all__ = [
+    "HeldOut",
+    "InjectPost",
+    "Moderator",
+    "PinPost",
+    "RedditModel",
+    "RedditSettings",
+    "RemoveThread",
+    "SuspendUsers",
+    "SwitchFeed",
+    "Trace",
+    "held_out_period",
+    "read_trace",
+    "thread_graph",
+]

@@ -62,6 +62,9 @@ class Community(ABC):
     def by_members(self, items: pd.DataFrame) -> pd.Series:
         """Which real items are by the kind of user that this community simulates."""
 
+    def options_by_decision(self) -> dict[str, Sequence[str]]:
+        return {"action": ACTIONS}
+
     def hear_of(self, item: Item) -> None:  # noqa: B027
         """Take note of a newly published item."""
 

@@ -19,7 +19,7 @@ def most_active(forum: Forum, user: str, time: float, length: int) -> list[Item]
     """Of the last four feeds' worth of posts, those with most comments in the last six hours first."""
 
     def recent_comments(post: Item) -> int:
-        return forum.comment_count(post.id, time) - forum.comment_count(post.id, time - 6 * HOUR)
+        return sum(comment.time >= time - 6 * HOUR for comment in forum.comments(post.id, time))
 
     return sorted(forum.newest_posts(time, 4 * length), key=recent_comments, reverse=True)[:length]
 
@@ -29,7 +29,8 @@ FEEDS: dict[str, Feed] = {"newest": newest, "most-active": most_active}
 
 def posts_from(feed: Feed, forum: Forum, user: str, time: float, length: int) -> list[Item]:
     """The feed's first `length` posts, checked, since the feed may be anyone's."""
-    posts = list(islice(feed(forum, user, time, length), length))
+    offered = feed(forum, user, time, length)
+    posts = list(islice((post for post in offered if not isinstance(post, Item) or forum.in_view(post, time)), length))
     valid = all(
         isinstance(post, Item) and post.is_post and post.id in forum.items and post.time < time for post in posts
     )

@@ -1,10 +1,12 @@
 """The platform: every item, and what could be seen of them at any moment."""
 
+import math
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cache
+from itertools import islice
 from operator import attrgetter
 
 import pandas as pd
@@ -56,12 +58,17 @@ class Forum:
     """Items by thread and author. Every view takes a time, and shows only what came before it.
 
     Items from before the start of training appear in no feed and no history.
+
+    Attributes:
+        removed: When each removed item went out of view. Its author still has it in their history.
     """
 
     def __init__(self, items: Iterable[Item], training: Training) -> None:
         self._since = training.since
         self.is_person = cache(training.is_person)
         self.items: dict[str, Item] = {}
+        self.removed: dict[str, float] = {}
+        self._moderated: set[str] = set()
         self._posts: list[Item] = []
         self._comments: dict[tuple[str, bool], list[Item]] = defaultdict(list)
         self._by_author: dict[str, list[Item]] = defaultdict(list)
@@ -75,6 +82,8 @@ class Forum:
 
     def add(self, item: Item) -> None:
         self.items[item.id] = item
+        if item.parent_id in self.removed:
+            self.removed[item.id] = self.removed[item.parent_id or ""]
         if item.depth:
             insort(self._comments[item.thread_id, False], item, key=_TIME)
         if item.depth and self.is_person(item.author):
@@ -84,15 +93,33 @@ class Forum:
         if item.time >= self._since and item.author is not None:
             insort(self._by_author[item.author], item, key=_TIME)
 
+    def remove(self, item: Item, at: float) -> None:
+        """From that time on, take the item out of view, with all that is or will be under it."""
+        self._moderated.add(item.thread_id)
+        branch = {item.id}
+        for comment in sorted(self._comments.get((item.thread_id, False), []), key=attrgetter("depth")):
+            if comment.parent_id in branch:
+                branch.add(comment.id)
+        self.removed.update({member: min(at, self.removed.get(member, at)) for member in branch})
+
+    def in_view(self, item: Item, at: float) -> bool:
+        return at <= self.removed.get(item.id, math.inf)
+
     def newest_posts(self, at: float, count: int) -> list[Item]:
         """The last `count` posts, newest first."""
-        return _last(self._posts, at, count)[::-1]
+        if not self.removed:
+            return _last(self._posts, at, count)[::-1]
+        earlier = (self._posts[index] for index in reversed(range(bisect_left(self._posts, at, key=_TIME))))
+        return list(islice((post for post in earlier if self.in_view(post, at)), count))
 
     def comments(self, thread_id: str, at: float, by_people: bool = False) -> list[Item]:
         """A thread's comments, oldest first, without those whose chain of parents is broken."""
-        return _last(self._comments.get((thread_id, by_people), []), at, len(self.items))
+        comments = _last(self._comments.get((thread_id, by_people), []), at, len(self.items))
+        return [item for item in comments if self.in_view(item, at)] if thread_id in self._moderated else comments
 
     def comment_count(self, thread_id: str, at: float, by_people: bool = False) -> int:
+        if thread_id in self._moderated:
+            return len(self.comments(thread_id, at, by_people))
         return bisect_left(self._comments.get((thread_id, by_people), []), at, key=_TIME)
 
     def history(self, author: str, at: float) -> list[Item]:

@@ -1,6 +1,7 @@
 """The Reddit model."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,22 @@ import pandas as pd
 
 from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core import GenerativeModel
+from mesa_gabm.core.interventions import Interventions
 from mesa_gabm.core.model import Seed
+from mesa_gabm.errors import InputError
+from mesa_gabm.reddit import interventions as kinds
 from mesa_gabm.reddit.agents import Redditor
-from mesa_gabm.reddit.community import Community
+from mesa_gabm.reddit.community import Community, Visit
 from mesa_gabm.reddit.data import Data, read_trace, thread_graph
-from mesa_gabm.reddit.feeds import posts_from
+from mesa_gabm.reddit.data.records import parse_time
 from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.living import LivingCommunity
 from mesa_gabm.reddit.log import ActionLog
+from mesa_gabm.reddit.moderation import Moderation
+from mesa_gabm.reddit.outcomes import cannot_respond, outcomes_of
 from mesa_gabm.reddit.paper import PaperCommunity
 from mesa_gabm.reddit.settings import RedditSettings
-from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
+from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
 from mesa_gabm.reddit.training import choose_cutoff, split
 from mesa_gabm.reddit.validation import Comparison
 from mesa_gabm.selection import ActionSelector, Probes
@@ -47,6 +53,7 @@ class RedditModel(GenerativeModel):
     """
 
     settings: RedditSettings
+    intervention_kinds = (*GenerativeModel.intervention_kinds, *kinds.KINDS)
 
     def __init__(
         self,
@@ -56,28 +63,35 @@ class RedditModel(GenerativeModel):
         backend: str | None = None,
         engine: Mapping[str, Any] | None = None,
         rng: Seed = None,
+        server: str | None = None,
+        interventions: Interventions = None,
         **parameters: Any,
     ) -> None:
         settings = RedditSettings.check(parameters)
         self.trace = read_trace(data, settings.subreddit, settings.keep_usernames)
         self.now = settings.cutoff or choose_cutoff(self.trace, settings.ticks * TICK / HOUR)
         self.training = split(self.trace, settings.since, self.now)
-        super().__init__(selector, llm, backend, engine, rng, settings)
+        super().__init__(selector, llm, backend, engine, rng, settings, server, interventions)
         self.counts.update(dict.fromkeys(_COUNTS, 0))
         self.forum = Forum.of(self.training)
         self.community: Community = (PaperCommunity if settings.preset == "paper" else LivingCommunity)(self)
+        self.moderation = Moderation(self.forum, settings.feed, settings.feed_length)
         self.simulated: list[Item] = []
+        self.visits = 0
         # For each simulated item's id, the share of its text that was in its prompt.
         self.copied: dict[str, float | None] = {}
         self._redditors: dict[str, Redditor] = {}
         self._log = ActionLog(self)
         self.datacollector = self._log.datacollector
+        self.timeline.check()
 
     def tick(self) -> Turn:
         self.now += TICK
         # A quick answer can fall in the same five minutes as the reply that prompted it.
-        while events := self.community.due(self.now):
+        while due := self.community.due(self.now):
+            events = list(filter(self.moderation.allows, due))
             for event in events:
+                self.visits += isinstance(event, Visit)
                 self._redditor(event.user).agenda.append(event)
             written = yield from self.take_turns(map(self._redditor, dict.fromkeys(event.user for event in events)))
             for item in sorted((item for items in written for item in items), key=attrgetter("time")):
@@ -86,16 +100,32 @@ class RedditModel(GenerativeModel):
         self.running = self.step_number < self.settings.ticks
 
     def feed_for(self, user: str, time: float) -> list[Item]:
-        return posts_from(self.settings.feed, self.forum, user, time, self.settings.feed_length)
+        return self.moderation.feed_for(user, time)
+
+    def steps_until(self, at: float | str) -> int:
+        """An intervention's time is in hours after the cutoff, or a date. It acts when the next step begins."""
+        try:
+            seconds = parse_time(at) - self.training.cutoff if isinstance(at, str) else at * HOUR
+        except ValueError as error:
+            raise InputError(f"An intervention's time is in hours after the cutoff, or a date: {error}.") from None
+        steps = math.ceil(round(seconds / TICK, 6))
+        if seconds < 0 or steps >= self.settings.ticks:
+            raise InputError(f"An intervention at {at!r} lies outside the {self.settings.hours:g} hours of the run.")
+        return steps
+
+    def options_by_decision(self) -> Mapping[str, Sequence[str]]:
+        return self.community.options_by_decision()
 
     def probe_contexts(self, name: str) -> Probes:
         return self.community.probes(name)
 
     def items(self) -> pd.DataFrame:
         """The simulated items and their real ancestors, so that every tree is whole."""
-        table = table_of(self.forum.with_ancestors(self.simulated))
-        microseconds = (table["time"] * 1e6).round().astype("int64")
-        return table.assign(time=pd.to_datetime(microseconds, unit="us", utc=True))
+        table = table_of(self.forum.with_ancestors([*self.simulated, *self.moderation.injected]))
+        if self.timeline.interventions:
+            removed = table["id"].map(self.forum.removed).astype(float).clip(lower=table["time"])
+            table["removed"] = as_timestamps(removed.where(removed < self.now))
+        return table.assign(time=as_timestamps(table["time"]))
 
     def thread_graph(self) -> nx.DiGraph:
         """`items` as a forest, with an edge from each item to each of its replies."""
@@ -107,6 +137,12 @@ class RedditModel(GenerativeModel):
 
     def metrics(self) -> dict[str, Any]:
         return self.comparison().summary()
+
+    def outcomes(self) -> dict[str, float | None]:
+        return outcomes_of(self)
+
+    def cannot_respond(self, outcome: str) -> str | None:
+        return cannot_respond(self, outcome)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"items": self.items()}
@@ -126,5 +162,6 @@ class RedditModel(GenerativeModel):
     def _publish(self, item: Item) -> None:
         self.forum.add(item)
         self.simulated.append(item)
+        self.moderation.review(item)
         self.community.hear_of(item)
         self._log.add(item, self._redditor(item.author or ""))

@@ -28,6 +28,9 @@ def _feed_name(feed: Feed) -> str:
     return next(shipped, getattr(feed, "__qualname__", type(feed).__qualname__))
 
 
+NamedFeed = Annotated[Feed, BeforeValidator(_feed), PlainSerializer(_feed_name, str, "json")]
+
+
 class RedditSettings(Settings):
     """Each field is a keyword of `RedditModel` and a key of `--set`. docs/reddit.md explains them."""
 
@@ -37,7 +40,7 @@ class RedditSettings(Settings):
     cutoff: Moment | None = None
     hours: float = Field(24, gt=0)
     keep_usernames: bool = False
-    feed: Annotated[Feed, BeforeValidator(_feed), PlainSerializer(_feed_name, str, "json")] = newest
+    feed: NamedFeed = newest
     feed_length: int = Field(25, ge=1)
     history_tokens: int = Field(192, ge=0)
 

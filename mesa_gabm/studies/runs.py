@@ -2,12 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import networkx as nx
 import pandas as pd
@@ -16,12 +15,7 @@ from pyarrow.parquet import read_table
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import thread_graph
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-FORMAT_VERSION = 1
-_UNFINISHED = ".partial"
+from mesa_gabm.studies.folders import Folder, changes
 
 
 class Results(Protocol):
@@ -50,7 +44,7 @@ class Run:
 def load_run(path: str | Path) -> Run:
     """Read a run folder. No language model is needed."""
     path = Path(path)
-    info = _read_info(path)
+    info = RunFolder.read_record(path)
     if not info["finished"]:
         raise InputError(f"The run in {path} has not finished. Repeat its command to continue it.")
     try:
@@ -60,97 +54,83 @@ def load_run(path: str | Path) -> Run:
         raise InputError(f"The run in {path} is damaged: {error}") from error
 
 
-class RunFolder:
+class RunFolder(Folder):
     """Where one run is kept. A folder that holds anything else is refused."""
 
+    record = "run.json"
+    format_version = 1
+
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        super().__init__(path)
         self._description: dict[str, Any] = {}
+        self._finished_before = False
         self._started = time.monotonic()
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file, and a run needs a folder.")
-        self._earlier = _read_info(self.path) if (self.path / "run.json").exists() else None
-        others = [file for file in self.path.glob("[!.]*") if file.suffix != _UNFINISHED]
-        if others and self._earlier is None:
-            raise InputError(f"{self.path} holds other files, such as {others[0].name}. Choose an empty folder.")
+
+    @property
+    def responses(self) -> Path:
+        return self.path / "responses.sqlite"
+
+    def check(self, model: GenerativeModel, **purpose: Any) -> dict[str, Any]:
+        """The model's description, or an `InputError` if the folder holds another's. No engine is loaded."""
+        description = json.loads(json.dumps({"purpose": purpose, **model.description()}))
+        self._require_described(description)
+        return description
 
     def attach(self, model: GenerativeModel, **purpose: Any) -> None:
         """Claim the folder for a model that has yet to run, and keep its language model's answers there.
 
+        If the folder holds this run finished, the model replays it, and no engine is loaded.
+
         Args:
             **purpose: What else makes this run the run it is, as JSON values.
         """
-        description = {"package": version("mesa-gabm"), "purpose": purpose, **model.description()}
-        self._description = json.loads(json.dumps(description))
-        if self._earlier is None:
-            self.path.mkdir(parents=True, exist_ok=True)
-            self._write_json("run.json", self._info(model, finished=False))
-        elif changes := list(_changes(self._earlier, self._description)):
-            raise InputError(f"{self.path} holds a different run ({'; '.join(changes[:3])}). Choose another folder.")
-        model.language.store_in(self.path / "responses.sqlite")
+        description, earlier = self.check(model, **purpose), self.earlier()
+        self._finished_before = bool(earlier and earlier["finished"])
+        if earlier and earlier["finished"] and earlier["engine"] and self.responses.exists():
+            model.language.replay(earlier["engine"])
+        self._description = description | {"engine": json.loads(json.dumps(model.language.identity))}
+        self._require_described(self._description)
+        if earlier is None:
+            self.write_json(self.record, self._info(model, finished=False))
+        model.language.store_in(self.responses)
 
     def save(self, model: GenerativeModel, results: Results | None = None) -> Run:
         """Write the attached model's results, or others got with it. `run.json` comes last."""
         metrics, tables = (results or model).metrics(), (results or model).tables()
-        info = self._info(model, finished=True)
-        for name, table in tables.items():
-            with self.replacing(f"{name}.parquet") as file:
+        info = self._info(model, finished=True) | {"tables": list(tables)}
+        # No table takes its name before all are written and checked.
+        with ExitStack() as files:
+            for name, table in tables.items():
+                file = files.enter_context(self.replacing(f"{name}.parquet"))
                 table.to_parquet(file, index=False)
                 self._require_same(file, self.path / f"{name}.parquet")
-        self._write_json("metrics.json", metrics)
-        info["tables"] = list(tables)
-        self._write_json("run.json", info)
+        self.write_json("metrics.json", metrics)
+        self.write_json(self.record, info)
         return Run(info, metrics, tables)
 
-    def save_figure(self, name: str, figure: "Figure") -> None:
-        with self.replacing(name) as file:
-            figure.savefig(file, format="png", dpi=130)
+    def _require_described(self, description: dict[str, Any]) -> None:
+        if (earlier := self.earlier()) and (differences := list(changes(earlier, description))):
+            raise InputError(
+                f"{self.path} holds a different run ({'; '.join(differences[:3])}). Choose another folder."
+            )
 
     def _require_same(self, new: Path, old: Path) -> None:
         """Parameters cannot tell two functions apart, such as feeds, but their results can."""
-        if self._earlier and self._earlier["finished"] and old.exists() and not read_table(new).equals(read_table(old)):
-            new.unlink()
+        if not self._finished_before:
+            return
+        kept, table = read_table(old if old.exists() else new), read_table(new)
+        if not (set(kept.column_names) <= set(table.column_names) and table.select(kept.column_names).equals(kept)):
             raise InputError(f"{self.path} holds a run with these parameters but other results. Choose another folder.")
 
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
         if not self._description:
             raise InputError("Attach the model to the folder before it runs, and save it afterwards.")
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "finished": finished,
+            "package": version("mesa-gabm"),
             "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
             **self._description,
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
             "counts": dict(model.counts),
         }
-
-    def _write_json(self, name: str, content: Mapping[str, Any]) -> None:
-        with self.replacing(name) as file:
-            file.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-
-    @contextmanager
-    def replacing(self, name: str) -> Iterator[Path]:
-        """A file that takes its name only once it is whole."""
-        unfinished = self.path / (name + _UNFINISHED)
-        yield unfinished
-        unfinished.replace(self.path / name)
-
-
-def _read_info(path: Path) -> dict[str, Any]:
-    try:
-        info = json.loads((path / "run.json").read_bytes())
-        later = info["format_version"] > FORMAT_VERSION
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not a run folder: its run.json cannot be read ({error}).") from error
-    if later:
-        raise InputError(f"{path} was written by a later release of mesa-gabm. Upgrade to open it.")
-    return info
-
-
-def _changes(earlier: Mapping[str, Any], now: Mapping[str, Any], nested: bool = False) -> Iterator[str]:
-    for name in {**now, **earlier} if nested else now:
-        was, new = earlier.get(name), now.get(name)
-        if isinstance(was, dict) and isinstance(new, dict):
-            yield from _changes(was, new, nested=True)
-        elif was != new:
-            yield f"{name} was {was}, and is now {new}"

@@ -1,6 +1,6 @@
 """What a turn can ask of a language model, and what it gets back."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,11 @@ class Usage:
     computed_prompt_tokens: int = 0
     generated_tokens: int = 0
     stored_responses_used: int = 0
+    retries: int = 0
 
     def add(self, other: "Usage") -> None:
-        for count in fields(self):
-            setattr(self, count.name, getattr(self, count.name) + getattr(other, count.name))
+        for name, count in vars(other).items():
+            vars(self)[name] += count
 
 
 @dataclass(frozen=True)

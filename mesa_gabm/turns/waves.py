@@ -24,7 +24,7 @@ def ask(request: Request) -> Turn[Answer]:
     return answer
 
 
-class _Running(Generic[T]):
+class Running(Generic[T]):
     """A started turn: the wave it waits on, or None and its result once it has ended."""
 
     result: T
@@ -41,13 +41,16 @@ class _Running(Generic[T]):
             self.wave, self.result = None, end.value
 
 
+def next_served(waiting: list[tuple[T, Sequence[Request]]]) -> list[tuple[T, Sequence[Request]]]:
+    """Writing gains most from a large batch, so writers wait for those who still decide."""
+    return [(turn, wave) for turn, wave in waiting if not any(isinstance(r, Write) for r in wave)] or waiting
+
+
 def together(turns: Iterable[Turn[T]]) -> Turn[list[T]]:
     """Advance turns side by side as one turn, which returns their results in order."""
-    running = [_Running(turn) for turn in turns]
+    running = [Running(turn) for turn in turns]
     while waiting := [(turn, turn.wave) for turn in running if turn.wave is not None]:
-        # Writing gains most from a large batch, so writers wait for those who still decide.
-        deciding = [(turn, wave) for turn, wave in waiting if not any(isinstance(r, Write) for r in wave)]
-        served = deciding or waiting
+        served = next_served(waiting)
         answers = iter((yield [request for _, wave in served for request in wave]))
         for turn, wave in served:
             turn.resume(list(islice(answers, len(wave))))
@@ -56,7 +59,7 @@ def together(turns: Iterable[Turn[T]]) -> Turn[list[T]]:
 
 def metered(turn: Turn[T], usage: Usage) -> Turn[T]:
     """Pass a turn's waves on, identical requests once, and add their cost to `usage`."""
-    running = _Running(turn)
+    running = Running(turn)
     while running.wave is not None:
         distinct = list(dict.fromkeys(running.wave))
         answers = dict(zip(distinct, (yield distinct), strict=True))
@@ -68,7 +71,7 @@ def metered(turn: Turn[T], usage: Usage) -> Turn[T]:
 
 def drive(turn: Turn[T], answer: Callable[[Sequence[Request]], Sequence[Answer]]) -> T:
     """Run a turn to its end, with one call of `answer` a wave."""
-    running = _Running(turn)
+    running = Running(turn)
     while running.wave is not None:
         running.resume(answer(running.wave))
     return running.result

@@ -10,6 +10,7 @@ from mesa_gabm.turns import KeyedRandom
 
 # A target's class is 0 for the post, then one each for the depths 1, 2, 3-4, 5-8 and 9 or more.
 _DEPTH_STEPS = (1, 2, 3, 5, 9)
+TARGET_CLASSES = len(_DEPTH_STEPS) + 1
 # A thread's class of size is the number of binary digits in its count of comments, up to this.
 _LARGEST_SIZE = 7
 _MOST_CHOICES = 5000
@@ -57,7 +58,7 @@ class Attention:
     def __init__(self, forum: Forum, visits: Sequence[Item], feed_length: int) -> None:
         self.comments = [visit for visit in visits if visit.depth][-_MOST_CHOICES:]
         self._by_rank, self._by_size = self._fit_threads(forum, feed_length)
-        offered = np.zeros((len(self.comments), len(_DEPTH_STEPS) + 1, 1))
+        offered = np.zeros((len(self.comments), TARGET_CLASSES, 1))
         chosen = np.zeros(len(self.comments), dtype=int)
         self._positions: list[float] = []
         for row, comment in enumerate(self.comments):

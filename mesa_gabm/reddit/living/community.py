@@ -9,6 +9,7 @@ import pandas as pd
 from mesa_gabm.reddit.community import Community, Event
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.habits import learn_habits
+from mesa_gabm.reddit.habits.attention import TARGET_CLASSES
 from mesa_gabm.reddit.habits.conversations import Notification, notification_of
 from mesa_gabm.reddit.living.agent import Member
 from mesa_gabm.reddit.living.prompts import ANSWERS, ASK_ANSWER, LivingPrompts, ask_target, letter
@@ -49,6 +50,10 @@ class LivingCommunity(Community):
 
     def by_members(self, items: pd.DataFrame) -> pd.Series:
         return self.model.training.by_people(items)
+
+    def options_by_decision(self) -> dict[str, Sequence[str]]:
+        threads, targets = numbers(1, self.model.settings.feed_length), list(map(letter, range(TARGET_CLASSES)))
+        return super().options_by_decision() | {"thread": threads, "target": targets, "answer": ANSWERS}
 
     def hear_of(self, item: Item) -> None:
         if notification := notification_of(item, self.model.forum):

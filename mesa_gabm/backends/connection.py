@@ -1,0 +1,63 @@
+"""Asking a server, with time-outs and bounded retries."""
+
+import os
+import time
+from typing import Any
+
+import httpx
+from pydantic_core import from_json, to_json
+
+from mesa_gabm.errors import InputError
+
+KEY_VARIABLE = "VLLM_API_KEY"
+_LONGEST_PAUSE = 30
+_WORTH_RETRYING = {408, 429, 500, 502, 503, 504}
+
+
+class Connection:
+    """JSON over HTTP, safe across threads."""
+
+    def __init__(self, url: str, concurrency: int, timeout: float, retries: int, backoff: float) -> None:
+        self.url = url.rstrip("/").removesuffix("/v1")
+        self._retries, self._backoff = retries, backoff
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(f"{KEY_VARIABLE} holds characters that no key has.")
+        self._client = httpx.Client(
+            headers={"Content-Type": "application/json"}
+            | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            limits=httpx.Limits(max_connections=concurrency, max_keepalive_connections=concurrency),
+        )
+
+    def ask(self, path: str, body: dict[str, Any] | None = None, patient: bool = True) -> tuple[Any, int]:
+        """The answer, and how many retries it took. Raises `ConnectionError` once they are used up."""
+        content = None if body is None else to_json(body)
+        for attempt in range(self._retries + 1 if patient else 1):
+            if attempt:
+                time.sleep(min(self._backoff * 2 ** (attempt - 1), _LONGEST_PAUSE))
+            try:
+                response = self._client.request("GET" if body is None else "POST", self.url + path, content=content)
+            except httpx.TransportError as error:
+                fault = f"{type(error).__name__}: {error}"
+                continue
+            if response.status_code not in _WORTH_RETRYING:
+                return self._read(response), attempt
+            fault = self._complaint(response)
+        raise ConnectionError(
+            f"The server at {self.url} gave no answer in {attempt + 1} attempts ({fault}). "
+            "Repeat the command once it is up."
+        )
+
+    def _read(self, response: httpx.Response) -> Any:
+        if response.status_code in (401, 403):
+            raise PermissionError(f"The server at {self.url} refused the key. Give the right one as {KEY_VARIABLE}.")
+        try:
+            return from_json(response.raise_for_status().content)
+        except (httpx.HTTPStatusError, ValueError):
+            raise InputError(f"The server at {self.url} refused a request ({self._complaint(response)}).") from None
+
+    def _complaint(self, response: httpx.Response) -> str:
+        # A study keeps its failures' messages, and a proxy's error page may echo the request.
+        text = response.text.replace(self._key, "[key]") if self._key else response.text
+        return f"{response.request.url.path}: status {response.status_code}, {text[:200]!r}"

@@ -1,0 +1,140 @@
+"""`mesa-gabm study`."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from typer import Argument, Option
+
+from mesa_gabm.cli import options
+from mesa_gabm.cli.display import console, figure, new_table, progress_bar, show_usage
+from mesa_gabm.errors import InputError
+from mesa_gabm.studies import Study, StudyResults, estimate_tokens, read_study, run_study
+from mesa_gabm.studies.plan import MODELS
+from mesa_gabm.studies.references import PATHS
+from mesa_gabm.studies.study import AT_ONCE
+from mesa_gabm.turns import Usage
+
+_OUTCOMES_SHOWN = 8
+
+
+def study(
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="The study's conditions and seeds.")],
+    out: Annotated[Path | None, Option(help="The folder for the results. Repeat a command to continue it.")] = None,
+    data: Annotated[list[Path] | None, Option(help="Reddit data, in place of the study's own.")] = None,
+    llm: Annotated[str | None, Option(help="A hub name, a folder or none, in place of the study's own.")] = None,
+    backend: options.Backend = None,
+    server: options.Server = None,
+    engine: options.Engine = None,
+    assignments: options.Set = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Ray cluster to spread the seeds over, or local.")
+    ] = None,
+    at_once: Annotated[int, Option(min=1, help="How many runs share batches in one process.")] = AT_ONCE,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check the study and estimate its tokens, with no model.")
+    ] = False,
+) -> None:
+    """Run conditions times seeds, with means, paired effects and their intervals."""
+    plan = read_study(file)
+    settings = options.engine_settings(engine)
+    given = options.parameters(
+        assignments,
+        data=data or None,
+        llm=llm,
+        backend=backend,
+        server=server,
+        engine=plan.parameters.get("engine", {}) | settings if settings else None,
+    )
+    plan = plan.with_parameters(**{key: _as_typed_here(plan, key, value) for key, value in given.items()})
+    console.print(f"{plan.title}: {len(plan.runs) // len(plan.seeds)} conditions x {len(plan.seeds)} seeds.")
+    if dry_run:
+        _show_estimate(plan)
+        return
+    if out is None:
+        raise InputError("Give --out DIR for the results, or --dry-run.")
+    running = _RunningUsage()
+    with progress_bar("Runs", len(plan.runs), running) as progress:
+        results = run_study(
+            plan,
+            out,
+            at_once,
+            ray,
+            lambda model: running.parts.append(model.usage),
+            lambda _: progress.advance(progress.task_ids[0]),
+        )
+    _show_results(results)
+    show_usage(Usage(**results.info["usage"]))
+    console.print(f"Saved in {out}")
+    if results.failures:
+        raise InputError(_failures(results))
+
+
+class _RunningUsage:
+    """The sum of the running models' usage, for the progress bar."""
+
+    def __init__(self) -> None:
+        self.parts: list[Usage] = []
+
+    def __getattr__(self, count: str) -> int:
+        return sum(getattr(part, count) for part in self.parts)
+
+
+def _as_typed_here(plan: Study, key: str, value: Any) -> Any:
+    """Paths on the command line start at the working folder. Only our own models read numbers from strings."""
+    if isinstance(value, str) and (key in PATHS or (key == "llm" and value.startswith("."))):
+        return Path(value).expanduser().resolve()
+    if key == "data":
+        return [path.resolve() for path in value]
+    return options.json_or_text(value) if isinstance(value, str) and plan.model not in MODELS else value
+
+
+def _show_estimate(plan: Study) -> None:
+    with console.status("Playing the study through with no model"):
+        usage = estimate_tokens(plan)
+    counts = (usage.prompt_tokens, usage.computed_prompt_tokens, usage.generated_tokens)
+    console.print(
+        "A rough estimate: {:,.0f} tokens in prompts, {:,.0f} of them computed, and {:,.0f} written.".format(
+            *(float(f"{count:.2g}") for count in counts)
+        ),
+        "It assumes four characters a token, a perfect prefix cache, and a model that needs the fewest probes.",
+    )
+
+
+def _span(value: float, low: float, high: float) -> str:
+    return "-" if pd.isna(value) else figure(value) + ("" if pd.isna(low) else f" ({figure(low)} to {figure(high)})")
+
+
+def _show_results(results: StudyResults) -> None:
+    grid, shown = results.info["grid"], results.headline[:_OUTCOMES_SHOWN]
+    table = new_table("Outcome", "Condition", "Runs", "Mean (95%)", title="Means over runs")
+    for outcome in shown:
+        for row in results.summary[results.summary["outcome"] == outcome].to_dict("records"):
+            table.add_row(outcome, _arm(row, grid), str(row["runs"]), _span(row["mean"], row["low"], row["high"]))
+    console.print("", table)
+    if results.effects.empty:
+        return
+    table = new_table("Outcome", "Contrast", "Pairs", "Effect (95%)", "Note", title="Paired effects")
+    notes: dict[str, int] = {}
+    for outcome in shown:
+        for row in results.effects[results.effects["outcome"] == outcome].to_dict("records"):
+            mark = str(notes.setdefault(row["note"], len(notes) + 1)) if row["note"] else ""
+            contrast = f"{_arm(row, grid)} - {row['control']}"
+            table.add_row(outcome, contrast, str(row["pairs"]), _span(row["effect"], row["low"], row["high"]), mark)
+    console.print("", table)
+    for note, number in notes.items():
+        console.print(f"{number}. {note}")
+
+
+def _arm(row: dict[str, Any], grid: list[str]) -> str:
+    return ", ".join([row["condition"], *(f"{key}={row[key]}" for key in grid)])
+
+
+def _failures(results: StudyResults) -> str:
+    by_cause = defaultdict(list)
+    for folder, error in results.failures.items():
+        by_cause[error].append(folder)
+    causes = [f"{runs[0]}{f' and {len(runs) - 1} more' * (len(runs) > 1)}: {cause}" for cause, runs in by_cause.items()]
+    count = f"{len(results.failures)} of {len(results.info['runs'])} runs failed, and the tables leave them out."
+    return "\n".join([count, *causes, "Repeat the command to try them again."])

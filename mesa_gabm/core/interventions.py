@@ -1,0 +1,155 @@
+"""What is done to a model from outside, and when."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
+
+import pandas as pd
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from mesa_gabm.core.settings import Checked
+from mesa_gabm.errors import InputError
+from mesa_gabm.selection import Decision
+
+if TYPE_CHECKING:
+    from mesa_gabm.core.model import GenerativeModel
+
+
+def name_of(function: object) -> str:
+    return getattr(function, "__qualname__", type(function).__qualname__)
+
+
+def _time(at: object) -> object:
+    return at.isoformat() if isinstance(at, date) else at
+
+
+Function = Annotated[Callable[..., Any], PlainSerializer(name_of, str, "json")]
+
+
+class Intervention(Checked, ABC):
+    """A change to a running model. Until its time, the run is the one that it would be without it.
+
+    Attributes:
+        kind: Its name in a study file.
+        at: On Reddit, the hours after the cutoff or a date. In other models, the steps before it.
+    """
+
+    kind: ClassVar[str]
+    at: Annotated[Annotated[float, Field(ge=0)] | str, BeforeValidator(_time)] = 0.0
+
+    def check_fit(self, model: Any) -> None:
+        """Before the run, refuse a model on which this could have no effect."""
+
+    @abstractmethod
+    def apply(self, model: Any) -> None:
+        """Make the change, before the step's first turn."""
+
+
+class ScaleRates(Intervention):
+    """Multiplies one option's target rate, up to 1. The other options share the rest as they did before."""
+
+    kind = "scale-rates"
+    decision: str
+    option: Annotated[str, Field(coerce_numbers_to_str=True)]
+    factor: float = Field(ge=0)
+
+    def check_fit(self, model: "GenerativeModel") -> None:
+        known = model.options_by_decision()
+        if known is not None and self.decision not in known:
+            raise InputError(f"There is no decision {self.decision!r} with rates. Choose from: {', '.join(known)}.")
+        if known is not None and self.option not in known[self.decision]:
+            raise InputError(
+                f"{self.decision!r} has no option {self.option!r}, only {', '.join(known[self.decision])}."
+            )
+
+    def apply(self, model: "GenerativeModel") -> None:
+        model.timeline.adjustments.append(self._scaled)
+
+    def _scaled(self, decision: Decision) -> Decision:
+        if decision.name != self.decision or decision.rates is None or self.option not in decision.options:
+            return decision
+        rates, index = decision.target, decision.options.index(self.option)
+        scaled, rates[index] = min(1.0, self.factor * rates[index]), 0
+        if self.factor == 1 or not rates.any():
+            return decision
+        rates *= (1 - scaled) / rates.sum()
+        rates[index] = scaled
+        return replace(decision, rates=rates.tolist())
+
+
+class Call(Intervention):
+    """Calls a function with the model."""
+
+    kind = "call"
+    function: Function
+
+    def apply(self, model: "GenerativeModel") -> None:
+        self.function(model)
+
+
+Interventions: TypeAlias = Intervention | Mapping[str, Any] | Iterable[Intervention | Mapping[str, Any]] | None
+
+
+class Timeline:
+    """A model's interventions, those that are still to come, and the standing changes to its decisions."""
+
+    def __init__(self, model: "GenerativeModel", given: Interventions) -> None:
+        self._model = model
+        listed = [given] if isinstance(given, Intervention | Mapping) else given or []
+        self.interventions = [_checked(one, model.intervention_kinds) for one in listed]
+        self.adjustments: list[Callable[[Decision], Decision]] = []
+        self._applied: dict[int, int] = {}
+        self._steps_before: list[int] | None = None
+
+    def check(self) -> list[int]:
+        """Refuse an intervention that does not fit the model. Gives the number of steps before each."""
+        if self._steps_before is None:
+            for intervention in self.interventions:
+                intervention.check_fit(self._model)
+            self._steps_before = [self._model.steps_until(one.at) for one in self.interventions]
+        return self._steps_before
+
+    def apply_due(self) -> None:
+        for index, steps in enumerate(self.check()):
+            if steps < self._model.step_number and index not in self._applied:
+                self._applied[index] = self._model.step_number
+                self.interventions[index].apply(self._model)
+
+    def require_done(self) -> None:
+        """An intervention that never happened would pass for one with no effect."""
+        for index, late in enumerate(self.interventions):
+            if index not in self._applied:
+                raise InputError(
+                    f"The run ended after {self._model.step_number} steps, before {late.kind} at {late.at}."
+                )
+
+    def adjusted(self, decision: Decision) -> Decision:
+        for adjust in self.adjustments:
+            decision = adjust(decision)
+        return decision
+
+    def recorded(self) -> dict[str, Any]:
+        described = [{"kind": one.kind, **one.model_dump(mode="json")} for one in self.interventions]
+        return {"interventions": described} if described else {}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        rows = [(step, self.interventions[index].kind) for index, step in self._applied.items()]
+        return {"interventions": pd.DataFrame(rows, columns=["step", "kind"])} if rows else {}
+
+
+def _checked(given: object, kinds: Sequence[type[Intervention]]) -> Intervention:
+    by_name = {kind.kind: kind for kind in kinds}
+    # A kind of the user's own fits any model that they give it to.
+    if isinstance(given, Intervention) and (
+        given.kind in by_name or not type(given).__module__.startswith("mesa_gabm.")
+    ):
+        return given
+    name = given.get("kind") if isinstance(given, Mapping) else getattr(given, "kind", given)
+    if not isinstance(given, Mapping) or not isinstance(name, str) or name not in by_name:
+        raise InputError(f"This model has no intervention of the kind {name!r}. Choose from: {', '.join(by_name)}.")
+    try:
+        return by_name[name].check({key: value for key, value in given.items() if key != "kind"})
+    except InputError as error:
+        raise InputError(f"In the intervention {name}: {error}") from None

@@ -1,0 +1,45 @@
+"""Changing a game's rules while it is played."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from mesa_gabm.core import Intervention
+from mesa_gabm.errors import InputError
+from mesa_gabm.games.rules import Game
+from mesa_gabm.games.settings import game_names
+
+if TYPE_CHECKING:
+    from mesa_gabm.games.model import GameModel
+
+
+class ChangeGame(Intervention):
+    """New values for some parameters of `game`, which can be left out if the run has only one."""
+
+    kind = "change-game"
+    game: str | None = None
+    parameters: dict[str, Any] = Field(min_length=1)
+
+    def check_fit(self, model: "GameModel") -> None:
+        before, after = self._rules(model)
+        if _shape(before) != _shape(after):
+            raise InputError(
+                "Who plays with whom and which actions they have cannot change within a run. "
+                f"Vary {', '.join(self.parameters)} between conditions instead."
+            )
+
+    def apply(self, model: "GameModel") -> None:
+        model.change_rules(self._rules(model)[1])
+
+    def _rules(self, model: "GameModel") -> tuple[Game, Game]:
+        names = game_names(self.game) if self.game else list(model.games)
+        if len(names) != 1 or names[0] not in model.games:
+            raise InputError(f"change-game needs one of the run's games as game: {', '.join(model.games)}.")
+        before = model.games[names[0]]
+        after = before.with_design(self.parameters)
+        after.check_sense()
+        return before, after
+
+
+def _shape(game: Game) -> tuple[Any, ...]:
+    return game.seats, game.session, [(kind, game.largest(kind)) for kind in game.kinds]

@@ -1,0 +1,41 @@
+"""The platform's present rules: the feed, pinned posts, suspensions, and who removes what."""
+
+from collections.abc import Callable
+
+from mesa_gabm.reddit.community import Delivery, Event
+from mesa_gabm.reddit.data.names import pseudonym
+from mesa_gabm.reddit.feeds import Feed, posts_from
+from mesa_gabm.reddit.forum import Forum, Item
+
+
+class Moderation:
+    """Interventions change this, and never what probes are made from.
+
+    Attributes:
+        pinned: Posts that head every feed, each with the time at which that ends.
+        suspended: By pseudonym, the time until which a user can do nothing.
+        rules: Each gives the time at which a new item is to be removed, or None.
+    """
+
+    def __init__(self, forum: Forum, feed: Feed, feed_length: int) -> None:
+        self._forum, self.feed, self._feed_length = forum, feed, feed_length
+        self.injected: list[Item] = []
+        self.pinned: dict[Item, float] = {}
+        self.suspended: dict[str, float] = {}
+        self.rules: list[Callable[[Item], float | None]] = []
+
+    def feed_for(self, user: str, time: float) -> list[Item]:
+        posts = posts_from(self.feed, self._forum, user, time, self._feed_length)
+        pinned = [post for post, until in self.pinned.items() if time < until and self._forum.in_view(post, time)]
+        return list(dict.fromkeys([*pinned, *posts]))[: self._feed_length] if pinned else posts
+
+    def allows(self, event: Event) -> bool:
+        """A suspended user's visit is lost, and so is the notification of a removed reply."""
+        if self.suspended and event.time < self.suspended.get(pseudonym(event.user), 0):
+            return False
+        return not isinstance(event, Delivery) or self._forum.in_view(event.notification.reply, event.time)
+
+    def review(self, item: Item) -> None:
+        for rule in self.rules:
+            if (time := rule(item)) is not None:
+                self._forum.remove(item, time)

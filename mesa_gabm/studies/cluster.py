@@ -1,0 +1,79 @@
+"""Spreading a study's seeds over a Ray cluster."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from mesa_gabm.core.language import is_null
+from mesa_gabm.errors import InputError
+from mesa_gabm.studies.execution import Result, execute
+from mesa_gabm.studies.plan import PlannedRun, Study
+
+_RETRIES = 3
+
+
+def execute_on_ray(study: Study, out: Path, at_once: int, address: str) -> Iterator[Result]:
+    """A task takes whole seeds, since a seed's arms must share their answers.
+
+    When a worker dies, Ray starts its task again, and the runs continue from their folders.
+    """
+    if find_spec("ray") is None:
+        raise InputError('Ray is an extra. In the project\'s folder, run: pip install ".[ray]"')
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    import ray
+
+    joined = not ray.is_initialized()
+    if joined:
+        try:
+            ray.init(address, logging_level="warning", **{"include_dashboard": False} if address == "local" else {})
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise InputError(f"Cannot join a Ray cluster at {address}: {error}") from error
+    tasks: dict[Any, list[PlannedRun]] = {}
+    try:
+        needs, slots = _needs(study, ray.cluster_resources())
+        # With max_calls 0 a worker lives on after its task, and keeps its engine loaded.
+        remote = ray.remote(max_retries=_RETRIES, max_calls=0)(_on_worker).options(**needs)
+        tasks = {remote.remote(study, runs, out, at_once): runs for runs in _shares(study, slots, at_once)}
+        while tasks:
+            (done,), _ = ray.wait(list(tasks))
+            runs = tasks.pop(done)
+            try:
+                yield from ray.get(done)
+            except ray.exceptions.RayTaskError as error:
+                raise error.cause from None
+            except ray.exceptions.RayError as error:
+                yield from (Result(run, error=f"Its worker was lost {_RETRIES + 1} times: {error}") for run in runs)
+    finally:
+        for task in tasks:
+            ray.cancel(task, force=True)
+        if joined:
+            ray.shutdown()
+
+
+def _on_worker(study: Study, runs: Sequence[PlannedRun], out: Path, at_once: int) -> list[Result]:
+    if not (out / "study.json").exists():
+        raise InputError(f"A worker cannot see {out}. Every machine needs the study's folder at the same path.")
+    return list(execute(study, runs, out, at_once))
+
+
+def _needs(study: Study, resources: dict[str, float]) -> tuple[dict[str, Any], int]:
+    """What a task asks for, and how many tasks the cluster can hold."""
+    if unknown := sorted(study.ray.keys() - {"num_cpus", "num_gpus"}):
+        raise InputError(f"[ray] takes num_cpus and num_gpus, not {unknown[0]}.")
+    choices = (study.arguments(run) for run in study.runs)
+    own_engine = any(not (is_null(choice.get("llm", "")) or choice.get("server")) for choice in choices)
+    needs = {"num_cpus": 1, "num_gpus": int(own_engine and resources.get("GPU", 0) > 0)} | study.ray
+    room = [
+        resources.get(kind, 0) // needs[key] for key, kind in (("num_cpus", "CPU"), ("num_gpus", "GPU")) if needs[key]
+    ]
+    # An autoscaling cluster may have no worker yet.
+    return needs, int(min(room, default=0)) or len(study.seeds)
+
+
+def _shares(study: Study, slots: int, at_once: int) -> list[list[PlannedRun]]:
+    """As many seeds a task as fill the cluster, and no more than go at once."""
+    runs, arms = study.runs, len(study.runs) // len(study.seeds)
+    size = arms * max(1, min(-(-len(study.seeds) // slots), at_once // arms))
+    return [runs[start : start + size] for start in range(0, len(runs), size)]

@@ -1,0 +1,103 @@
+"""Carrying out some of a study's runs in this process."""
+
+import json
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mesa_gabm.backends import ResponseStore
+from mesa_gabm.core import GenerativeModel
+from mesa_gabm.errors import InputError
+from mesa_gabm.studies.folders import changes
+from mesa_gabm.studies.merged import FATAL, run_merged
+from mesa_gabm.studies.plan import PlannedRun, Study
+from mesa_gabm.studies.runs import RunFolder
+from mesa_gabm.turns import Usage
+
+
+@dataclass(frozen=True)
+class Result:
+    """What came of one run.
+
+    Attributes:
+        notes: For each outcome that cannot respond to content, the reason.
+    """
+
+    run: PlannedRun
+    outcomes: dict[str, float | None] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    engine: dict[str, Any] | None = None
+    error: str | None = None
+
+
+def execute(
+    study: Study,
+    runs: Sequence[PlannedRun],
+    out: Path,
+    at_once: int,
+    watch: Callable[[GenerativeModel], None] | None = None,
+) -> Iterator[Result]:
+    """Run, continue or replay each run in its folder, `at_once` side by side.
+
+    The runs share their answers, so arms stay identical until something sets them apart, even on an engine
+    whose answers depend on the batch.
+    """
+    with TemporaryDirectory(prefix="mesa-gabm-") as scratch:
+        shared = ResponseStore(Path(scratch) / "shared.sqlite")
+        engines: dict[str, dict[str, Any]] = {}
+        for run in runs:
+            if (responses := RunFolder(out / run.folder).responses).exists():
+                try:
+                    shared.absorb(ResponseStore(responses))
+                except InputError:
+                    continue  # The run fails with this error when it is attached.
+            if (earlier := RunFolder(out / run.folder).earlier()) and earlier["engine"]:
+                engines.setdefault(study.engine_choice(run), earlier["engine"])
+        for start in range(0, len(runs), at_once):
+            started: dict[GenerativeModel, tuple[PlannedRun, RunFolder]] = {}
+            for run in runs[start : start + at_once]:
+                try:
+                    folder, model = _start(study, run, out, shared, engines)
+                except Exception as error:
+                    yield _failure(run, error)
+                    continue
+                started[model] = run, folder
+                if watch:
+                    watch(model)
+            for model, fault in run_merged(list(started), study.steps):
+                yield _failure(started[model][0], fault) if fault else _finish(study, model, *started[model])
+
+
+def _start(
+    study: Study, run: PlannedRun, out: Path, shared: ResponseStore, engines: dict[str, dict[str, Any]]
+) -> tuple[RunFolder, GenerativeModel]:
+    folder, model = RunFolder(out / run.folder), study.build(run)
+    model.language.share(shared)
+    earlier = engines.get(study.engine_choice(run)) if model.language and folder.earlier() is None else None
+    if earlier and (differences := list(changes(earlier, json.loads(json.dumps(model.language.identity))))):
+        raise InputError(f"The study's other runs used another engine ({'; '.join(differences)}).")
+    folder.attach(model, **study.purpose(run, model))
+    return folder, model
+
+
+def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFolder) -> Result:
+    try:
+        folder.save(model)
+        outcomes = study.measure(model)
+        notes = {name: note for name in outcomes if name not in study.outcomes and (note := model.cannot_respond(name))}
+    except Exception as error:
+        return _failure(run, error)
+    return Result(run, outcomes, notes, model.usage, model.language.identity)
+
+
+def _failure(run: PlannedRun, error: Exception) -> Result:
+    if isinstance(error, FATAL):
+        raise error
+    if isinstance(error, InputError | OSError):
+        return Result(run, error=str(error))
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return Result(run, error=f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})")

@@ -1,0 +1,98 @@
+"""Folders of results: claimed by one record, and written a whole file at a time."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from mesa_gabm.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_UNFINISHED = ".partial"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file that takes its name only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(path.name + _UNFINISHED)
+    try:
+        yield unfinished
+        with unfinished.open("r+b") as file:
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+class Folder:
+    """A folder that is new, empty, or has our record in it.
+
+    Attributes:
+        record: The name of the JSON file that says what the folder holds.
+    """
+
+    record: ClassVar[str]
+    format_version: ClassVar[int]
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file, and the results need a folder.")
+        others = [file for file in self.path.glob("[!.]*") if file.suffix != _UNFINISHED]
+        if others and self.earlier() is None:
+            raise InputError(f"{self.path} holds other files, such as {others[0].name}. Choose an empty folder.")
+
+    @classmethod
+    def read_record(cls, path: Path) -> dict[str, Any]:
+        try:
+            record = json.loads((path / cls.record).read_bytes())
+            later = record["format_version"] > cls.format_version
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            kind = Path(cls.record).stem
+            raise InputError(f"{path} is not a {kind} folder: its {cls.record} cannot be read ({error}).") from error
+        if later:
+            raise InputError(f"{path} was written by a later release of mesa-gabm. Upgrade to open it.")
+        return record
+
+    def earlier(self) -> dict[str, Any] | None:
+        """The record as it now stands in the folder."""
+        return self.read_record(self.path) if (self.path / self.record).exists() else None
+
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[Path]:
+        with replacing(self.path / name) as file:
+            yield file
+
+    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
+        with self.replacing(name) as file:
+            file.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+    def write_csv(self, name: str, table: pd.DataFrame) -> None:
+        with self.replacing(name) as file:
+            table.rename(columns=_as_text).map(_as_text).to_csv(file, index=False)
+
+    def save_figure(self, name: str, figure: "Figure") -> None:
+        with self.replacing(name) as file:
+            figure.savefig(file, format="png", dpi=130)
+
+
+def _as_text(cell: Any) -> Any:
+    """Spreadsheets run a cell that starts like a formula, unless a quote precedes it."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def changes(earlier: Mapping[str, Any], now: Mapping[str, Any], nested: bool = False) -> Iterator[str]:
+    """In words, how a description differs from a record, which may hold more at its top level."""
+    for name in {**now, **earlier} if nested else now:
+        was, new = earlier.get(name), now.get(name)
+        if isinstance(was, dict) and isinstance(new, dict):
+            yield from changes(was, new, nested=True)
+        elif was != new:
+            yield f"{name} was {was}, and is now {new}"

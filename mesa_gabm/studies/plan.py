@@ -1,0 +1,189 @@
+"""A study's design: which runs it has, and how each one's model is built."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from inspect import signature
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from mesa_gabm.core import GenerativeModel
+from mesa_gabm.core.settings import Checked
+from mesa_gabm.errors import InputError
+from mesa_gabm.games import GameModel
+from mesa_gabm.reddit import RedditModel
+from mesa_gabm.studies.references import is_reference, load, resolved
+
+MODELS: dict[str, type[GenerativeModel]] = {"reddit": RedditModel, "games": GameModel}
+_COLUMNS = {"condition", "control", "outcome", "value", "runs", "pairs", "mean", "effect", "low", "high", "note"}
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.,=+ -]{0,79}(?<![. ])", re.ASCII)
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    """One condition, at one cell of the grid, with one seed."""
+
+    condition: str
+    cell: dict[str, Any]
+    seed: int
+
+    @property
+    def labels(self) -> dict[str, str | float | bool]:
+        """The cell's values, as they stand in a table."""
+        return {
+            key: value if isinstance(value, str | int | float) else json.dumps(value, default=str)
+            for key, value in self.cell.items()
+        }
+
+    @property
+    def arm(self) -> str:
+        return ", ".join([self.condition, *(f"{key}={label}" for key, label in self.labels.items())])
+
+    @property
+    def folder(self) -> str:
+        """Its place in the study's folder, under a name that every file system takes."""
+        name = self.arm.replace(", ", ",")
+        if not _PLAIN_NAME.fullmatch(name):
+            name = re.sub(r"[^\w.,=-]+", "_", name, flags=re.ASCII)[:64] + "-" + sha256(name.encode()).hexdigest()[:8]
+        return f"runs/{name}/seed-{self.seed}"
+
+
+def _count_as_seeds(seeds: object) -> object:
+    return list(range(1, seeds + 1)) if isinstance(seeds, int) else seeds
+
+
+def _one_as_list(names: object) -> object:
+    return [names] if isinstance(names, str) else names
+
+
+class Study(Checked):
+    """Every condition runs at every cell of the grid with every seed. docs/studies.md explains the fields.
+
+    Attributes:
+        folder: Where relative paths start.
+    """
+
+    model: str | type[GenerativeModel]
+    title: str = "Study"
+    seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_count_as_seeds), Field(min_length=1)]
+    steps: int | None = Field(None, ge=1)
+    parameters: dict[str, Any] = Field({})
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
+    conditions: dict[str, dict[str, Any]] = Field({"all": {}}, min_length=1)
+    control: Annotated[list[str], BeforeValidator(_one_as_list)] = Field([])
+    outcomes: dict[str, Any] = Field({})
+    headline: list[str] = Field([])
+    ray: dict[str, Any] = Field({})
+    folder: Path = Field(default_factory=Path.cwd)
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if isinstance(self.model, str) and self.model not in MODELS and not is_reference(self.model):
+            raise ValueError(f"The model must be {', '.join(MODELS)} or FILE.py:CLASS, not {self.model!r}")
+        if self.steps is None and self.model not in (*MODELS, *MODELS.values()):
+            raise ValueError("A model of your own needs steps: the most that a run may take")
+        if odd := [name for name in self.conditions if not _PLAIN_NAME.fullmatch(name)]:
+            raise ValueError(f"A condition names a folder, so it takes letters, digits and _ - . only, not {odd[0]!r}")
+        if unknown := [name for name in self.control if name not in self.conditions]:
+            raise ValueError(f"The control {unknown[0]!r} is none of the conditions: {', '.join(self.conditions)}")
+        fixed = {key for own in (self.parameters, *self.conditions.values()) for key in own}
+        if twice := sorted(fixed & self.grid.keys()):
+            raise ValueError(f"{twice[0]} is in the grid, and is also given a single value")
+        if taken := sorted(self.grid.keys() & _COLUMNS):
+            raise ValueError(f"The results have a column {taken[0]!r} of their own, so vary that in conditions")
+        if {"rng", "seed", "seeds"} & (fixed | self.grid.keys()):
+            raise ValueError("Give the seeds as seeds, above the first [table]")
+        folders = [run.folder.lower() for run in self.runs]
+        if len(set(folders)) < len(folders):
+            raise ValueError("A seed, a condition or a value in the grid is there twice")
+        return self
+
+    @property
+    def runs(self) -> list[PlannedRun]:
+        """By seed, so that the runs which have most in common lie together."""
+        cells = [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
+        return [PlannedRun(name, cell, seed) for seed in self.seeds for cell in cells for name in self.conditions]
+
+    def with_parameters(self, **parameters: Any) -> Self:
+        """The same study with other values under `parameters`."""
+        if set_apart := sorted(parameters.keys() & {key for own in self.conditions.values() for key in own}):
+            raise InputError(f"{set_apart[0]} is set by a condition, so change it in the study's file.")
+        return self.check(dict(self) | {"parameters": self.parameters | parameters})
+
+    def build(self, run: PlannedRun) -> GenerativeModel:
+        """A run's model, checked. Its engine has yet to load."""
+        kind = MODELS.get(self.model) if isinstance(self.model, str) else self.model
+        kind = kind or load(self.model, self.folder)
+        if not (isinstance(kind, type) and issubclass(kind, GenerativeModel)):
+            raise InputError(f"{self.model} is no subclass of GenerativeModel.")
+        arguments = resolved(self.arguments(run), self.folder) | {"rng": run.seed}
+        try:
+            signature(kind).bind(**arguments)
+        except TypeError as error:
+            raise InputError(f"{kind.__name__} does not take these parameters: {error}.") from None
+        model = kind(**arguments)
+        if model.seed != run.seed or (arguments.get("interventions") and not model.timeline.interventions):
+            raise InputError(f"{kind.__name__} must pass rng and interventions on to GenerativeModel.")
+        if self.steps is not None and any(steps >= self.steps for steps in model.timeline.check()):
+            raise InputError(f"An intervention comes after the study's {self.steps} steps.")
+        return model
+
+    def purpose(self, run: PlannedRun, model: GenerativeModel) -> dict[str, Any]:
+        """What tells this run from others and its model does not record: its length, and arguments of one's own."""
+        base = next((kind for kind in MODELS.values() if isinstance(model, kind)), GenerativeModel)
+        recorded = {*signature(base).parameters, *type(model.settings).model_fields, *model.description()["parameters"]}
+        own = set() if type(model) is base else self.arguments(run).keys() - recorded
+        given = {name: self.arguments(run)[name] for name in sorted(own)}
+        purpose = {"steps": self.steps, "arguments": json.loads(json.dumps(given, default=_type_name))}
+        return {name: value for name, value in purpose.items() if value}
+
+    def measure(self, model: GenerativeModel) -> dict[str, float | None]:
+        own = {name: function(model) for name, function in self.outcome_functions().items()}
+        return model.outcomes() | {name: None if value is None else float(value) for name, value in own.items()}
+
+    def outcome_functions(self) -> dict[str, Any]:
+        functions = {name: load(function, self.folder) for name, function in self.outcomes.items()}
+        if odd := [name for name, function in functions.items() if not callable(function)]:
+            raise InputError(f"The outcome {odd[0]!r} must be a function of the model, given as FILE.py:NAME.")
+        return functions
+
+    def engine_choice(self, run: PlannedRun) -> str:
+        """The same for runs that ask for the same engine."""
+        arguments = self.arguments(run)
+        return repr([arguments.get(name) for name in ("llm", "backend", "engine", "server")])
+
+    def arguments(self, run: PlannedRun) -> dict[str, Any]:
+        arguments = self.parameters | run.cell | self.conditions[run.condition]
+        # Interventions that all conditions share come on top of a condition's own.
+        shared, own = (
+            (self.parameters | run.cell).get("interventions"),
+            self.conditions[run.condition].get("interventions"),
+        )
+        if shared and own:
+            arguments["interventions"] = [
+                one for part in (shared, own) for one in (part if isinstance(part, list) else [part])
+            ]
+        return arguments
+
+
+def _type_name(value: object) -> str:
+    return type(value).__name__
+
+
+def read_study(source: Study | Mapping[str, Any] | str | Path) -> Study:
+    """A study from its TOML file, or from a dictionary with the same keys."""
+    if isinstance(source, Study):
+        return source
+    if isinstance(source, Mapping):
+        return Study.check(source)
+    path = Path(source).expanduser()
+    try:
+        return Study.check(tomllib.loads(path.read_text(encoding="utf-8-sig")) | {"folder": path.resolve().parent})
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,50 @@
+"""What a study file points to: data beside it, and code as `file.py:name`."""
+
+import re
+import runpy
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mesa_gabm.errors import InputError
+
+_REFERENCE = re.compile(r"(.+\.py):(\w+)")
+PATHS = {"data", "calibrate_on", "humans"}
+_CODE = {"model", "selector", "players", "feed", "function", "matches", "share_like"}
+
+
+def is_reference(value: object) -> bool:
+    return isinstance(value, str) and _REFERENCE.fullmatch(value) is not None
+
+
+def load(reference: Any, folder: Path) -> Any:
+    """The object that `file.py:name` names. Anything else is itself."""
+    if not (match := isinstance(reference, str) and _REFERENCE.fullmatch(reference)):
+        return reference
+    file = folder / Path(match[1]).expanduser()
+    if not file.is_file():
+        raise InputError(f"{file} does not exist.")
+    names = _names_in(file, file.stat().st_mtime_ns)
+    if match[2] not in names:
+        raise InputError(f"{file} defines no {match[2]!r}.")
+    return names[match[2]]
+
+
+@cache
+def _names_in(file: Path, stamp: int) -> dict[str, Any]:
+    return runpy.run_path(str(file), run_name=file.stem)
+
+
+def resolved(value: Any, folder: Path, key: str = "") -> Any:
+    """A parameter with its paths taken from the study's folder, and its code loaded."""
+    if isinstance(value, Mapping) and key in ("", "interventions"):
+        return {name: resolved(part, folder, name) for name, part in value.items()}
+    if isinstance(value, list):
+        return [resolved(part, folder, key) for part in value]
+    if isinstance(value, str) and (key in PATHS or (key == "llm" and value.startswith("."))):
+        return (folder / Path(value).expanduser()).resolve()
+    if key in _CODE and is_reference(value):
+        found = load(value, folder)
+        return found() if isinstance(found, type) else found
+    return value

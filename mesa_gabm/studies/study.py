@@ -1,0 +1,178 @@
+"""A study from its plan to its folder."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mesa_gabm.core import GenerativeModel
+from mesa_gabm.errors import InputError
+from mesa_gabm.studies.cluster import execute_on_ray
+from mesa_gabm.studies.effects import paired_effects, summarise
+from mesa_gabm.studies.execution import Result, execute
+from mesa_gabm.studies.folders import Folder, changes
+from mesa_gabm.studies.plan import Study, read_study
+from mesa_gabm.studies.runs import RunFolder
+from mesa_gabm.turns import Usage
+
+AT_ONCE = 32
+_TABLES = ("results", "summary", "effects")
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """`study.json` as `info`, and the three tables."""
+
+    info: dict[str, Any]
+    results: pd.DataFrame
+    summary: pd.DataFrame
+    effects: pd.DataFrame
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """By folder, why a run failed."""
+        return {run["folder"]: run["error"] for run in self.info["runs"] if run["error"]}
+
+    @property
+    def headline(self) -> list[str]:
+        """The outcomes that the study's file puts first, or else all that have a value."""
+        known = list(self.results.dropna(subset="value")["outcome"].unique())
+        return [name for name in self.info["headline"] if name in known] or known
+
+
+class StudyFolder(Folder):
+    record = "study.json"
+    format_version = 1
+
+
+def check_study(study: Study, out: Path | None = None) -> None:
+    """Refuse what would fail, or mix two studies, before any engine loads."""
+    study.outcome_functions()
+    if out and (earlier := StudyFolder(out).earlier()):
+        lost = {run["folder"] for run in earlier["runs"]} - {run.folder for run in study.runs}
+        if kept := sorted(folder for folder in lost if (out / folder).exists()):
+            raise InputError(f"{out} holds a different study, which has the run {kept[0]}. Choose another folder.")
+    for run in study.runs:
+        folder = RunFolder(out / run.folder) if out else None
+        if run.seed == study.seeds[0] or (folder and folder.earlier()):
+            try:
+                model = study.build(run)
+                model.timeline.check()
+            except InputError as error:
+                raise InputError(f"In the condition {run.arm}: {error}") from None
+            if folder:
+                folder.check(model, **study.purpose(run, model))
+
+
+def run_study(
+    study: Study | Mapping[str, Any] | str | Path,
+    out: str | Path,
+    at_once: int = AT_ONCE,
+    ray: str | None = None,
+    watch: Callable[[GenerativeModel], None] | None = None,
+    on_result: Callable[[Result], None] | None = None,
+) -> StudyResults:
+    """Run a study, or continue or replay the one in `out`. A run that fails is listed in `failures`.
+
+    Args:
+        study: A TOML file, or a dictionary with the same keys.
+        at_once: How many runs share batches in one process. 1 runs them one after another.
+        ray: The address of a Ray cluster to spread the seeds over, or `local`.
+        watch: Called with each model that starts in this process.
+        on_result: Called as each run ends.
+    """
+    study, folder = read_study(study), StudyFolder(Path(out).expanduser())
+    if at_once < 1:
+        raise InputError(f"At least one run must go at once, not {at_once}.")
+    check_study(study, folder.path)
+    plan = _info(study, [Result(run) for run in study.runs], finished=False)
+    earlier = folder.earlier()
+    # A replay that is stopped leaves a finished study finished.
+    if earlier is None or [run["folder"] for run in earlier["runs"]] != [run["folder"] for run in plan["runs"]]:
+        folder.write_json(folder.record, plan)
+    path, ended = folder.path.resolve(), {}
+    for result in (
+        execute_on_ray(study, path, at_once, ray) if ray else execute(study, study.runs, path, at_once, watch)
+    ):
+        ended[result.run.folder] = result
+        if on_result:
+            on_result(result)
+    results = _tabulate(study, [ended[run.folder] for run in study.runs])
+    if results.failures and earlier and earlier["finished"] and _lost_results(earlier, results):
+        raise InputError(f"{_lost_results(earlier, results)} The study's tables are left as they were.")
+    for name in _TABLES:
+        folder.write_csv(f"{name}.csv", getattr(results, name))
+        with folder.replacing(f"{name}.parquet") as file:
+            getattr(results, name).to_parquet(file, index=False)
+    folder.write_json(folder.record, results.info)
+    return results
+
+
+def load_study(path: str | Path) -> StudyResults:
+    """Read a study's folder. No language model is needed."""
+    path = Path(path)
+    info = StudyFolder.read_record(path)
+    if not info["finished"]:
+        raise InputError(f"The study in {path} has not finished. Repeat its command to continue it.")
+    try:
+        return StudyResults(info, *(pd.read_parquet(path / f"{name}.parquet") for name in _TABLES))
+    except (OSError, ValueError) as error:
+        raise InputError(f"The study in {path} is damaged: {error}") from error
+
+
+def _lost_results(earlier: Mapping[str, Any], now: StudyResults) -> str | None:
+    """Why a run that had its rows in the tables can no longer give them."""
+    whole = (run["folder"] for run in earlier["runs"] if not run["error"])
+    return next((f"{folder}: {now.failures[folder]}" for folder in whole if folder in now.failures), None)
+
+
+def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
+    _require_one_engine(study, ended)
+    grid = list(study.grid)
+    labels = pd.DataFrame([result.run.labels for result in ended], columns=grid)
+    labels = labels.astype({key: "str" for key in grid if labels[key].dtype == object})
+    rows = []
+    notes: dict[tuple[object, ...], str] = {}
+    for result, cell in zip(ended, labels.astype(object).to_numpy(), strict=True):
+        arm = (result.run.condition, *cell)
+        rows += [(*arm, result.run.seed, name, value) for name, value in result.outcomes.items()]
+        notes |= {(*arm, name): note for name, note in result.notes.items()}
+    results = pd.DataFrame(rows, columns=["condition", *grid, "seed", "outcome", "value"]).astype({"value": float})
+    controls = study.control or [name for name in study.conditions if name == "control"]
+    effects = paired_effects(results, grid, controls, notes)
+    return StudyResults(_info(study, ended, finished=True), results, summarise(results, grid), effects)
+
+
+def _require_one_engine(study: Study, ended: Sequence[Result]) -> None:
+    """The machines of a cluster may differ."""
+    first: dict[str, dict[str, Any]] = {}
+    for result in ended:
+        if (
+            result.engine
+            and (other := first.setdefault(study.engine_choice(result.run), result.engine)) != result.engine
+        ):
+            differences = "; ".join(changes(other, result.engine))
+            raise InputError(f"{result.run.folder} ran on another engine than the runs before it ({differences}).")
+
+
+def _info(study: Study, ended: Sequence[Result], finished: bool) -> dict[str, Any]:
+    usage = Usage()
+    for result in ended:
+        usage.add(result.usage)
+    return {
+        "format_version": StudyFolder.format_version,
+        "finished": finished,
+        "package": version("mesa-gabm"),
+        "title": study.title,
+        "grid": list(study.grid),
+        "headline": study.headline,
+        "usage": asdict(usage),
+        "runs": [
+            {"folder": one.run.folder, "condition": one.run.condition, "cell": one.run.labels, "seed": one.run.seed}
+            | {"error": one.error}
+            for one in ended
+        ],
+    }

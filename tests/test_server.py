@@ -1,0 +1,203 @@
+"""The server backend: against a real vLLM server, and against a mock for the ways in which servers fail."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pandas as pd
+import pytest
+from helpers import SMALL_LLM, command
+from test_engines import failures
+
+from mesa_gabm import InputError, Score, Write, load_backend, load_run
+from mesa_gabm.turns import KeyedRandom
+
+KEY = "made-up-key-for-tests"
+
+
+class Mock(ThreadingHTTPServer):
+    """Deterministic. `before` may return a status to fail a completion with, and `edit` may spoil an answer."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url, self.answered, self.keys = f"http://127.0.0.1:{self.server_port}", [], set()
+        self.before, self.edit, self.precision = lambda: None, lambda choice: None, ""
+
+    def handle_error(self, request, address):
+        """A client that timed out has hung up."""
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.reply({"version": "0.32.0", "data": [{"id": "alias", "root": SMALL_LLM, "max_model_len": 4096}]})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.keys.add(self.headers["Authorization"])
+        if status := self.server.before():
+            return status == "drop" or self.reply({"error": self.headers["Authorization"]}, status)
+        self.server.answered.append(json.dumps(body))
+        choices = [self.choice(index, prompt, body) for index, prompt in enumerate(body["prompt"])]
+        return self.reply({"choices": choices[::-1], "usage": {}})
+
+    def choice(self, index, prompt, body):
+        noise = KeyedRandom.of(self.server.precision, prompt)
+        logprobs = {f"token_id:{token}": -3 * noise.at(token).uniform() for token in body.get("logprob_token_ids", [])}
+        written = [1000 + noise.at(body.get("seed"), place).seed() % 1000 for place in range(5)]
+        choice = {
+            "index": index,
+            "logprobs": {"top_logprobs": [logprobs]},
+            "token_ids": written,
+            "finish_reason": "stop",
+        }
+        self.server.edit(choice)
+        return choice
+
+    def reply(self, content, status=200):
+        self.send_response(status)
+        self.send_header("Content-Length", len(body := json.dumps(content).encode()))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mock(monkeypatch):
+    monkeypatch.setenv("VLLM_API_KEY", KEY)
+    monkeypatch.setattr("mesa_gabm.backends.loading._loaded", {})
+    with Mock() as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def connect(mock, **engine):
+    return load_backend(SMALL_LLM, engine={"backoff": 0} | engine, server=mock.url + "/v1/")
+
+
+@pytest.mark.vllm
+def test_the_contract_holds_on_a_real_server(monkeypatch):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    monkeypatch.setenv("VLLM_API_KEY", KEY)
+    options = f"--host 127.0.0.1 --port {port} --dtype float32 --max-model-len 2048 --block-size 32 --enforce-eager"
+    start = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", SMALL_LLM, *options.split()]
+    environment = {name: value for name, value in os.environ.items() if name != "VLLM_ENABLE_V1_MULTIPROCESSING"}
+    with subprocess.Popen([*start, "--enable-prompt-tokens-details"], env=environment) as server:
+        try:
+            deadline = time.monotonic() + 600
+            while server.poll() is None and time.monotonic() < deadline and not is_up(port):
+                time.sleep(1)
+            assert failures(load_backend(SMALL_LLM, server=f"http://127.0.0.1:{port}")) == {}
+            monkeypatch.setenv("VLLM_API_KEY", "another")
+            with pytest.raises(InputError, match="refused the key"):
+                load_backend(SMALL_LLM, engine={"retries": 0}, server=f"http://127.0.0.1:{port}")
+        finally:
+            server.terminate()
+
+
+def is_up(port):
+    try:
+        return httpx.get(f"http://127.0.0.1:{port}/health").is_success
+    except httpx.TransportError:
+        return False
+
+
+@pytest.mark.engine
+def test_a_run_outlasts_a_restart_continues_after_an_outage_and_replays_with_no_server(mock, tmp_path, monkeypatch):
+    def simulate(name):
+        monkeypatch.setenv("MESA_GABM_CACHE", str(tmp_path / f"cache-{name}"))
+        words = ["--llm", SMALL_LLM, "--server", mock.url, "--engine", "backoff=0", "--engine", "concurrency=1"]
+        small = ["--cutoff", "2024-06-01T16:00", "--hours", 1, "--set", "max_probes=2", "--set", "feed_length=3"]
+        return command(monkeypatch, "reddit", *words, *small, "--out", tmp_path / name)
+
+    assert simulate("calm") == 0
+    calm, mock.answered = mock.answered[2:], []
+    # A short restart, and then an outage as the first text is to be written.
+    first_text = next(index for index, call in enumerate(calm) if "seed" in call)
+    faults = {5: ["drop", "drop", 503], first_text: ["drop"] * 9}
+    mock.before = lambda: (waiting := faults.get(len(mock.answered))) and waiting.pop()
+    assert "no answer in 9 attempts" in simulate("rough")
+    faults[len(mock.answered) + 1] = [502]
+    assert simulate("rough") == 0
+    assert mock.answered == calm
+    rough = load_run(tmp_path / "rough")
+    pd.testing.assert_frame_equal(rough.items, load_run(tmp_path / "calm").items)
+    assert rough.info["usage"]["retries"] == 1
+    monkeypatch.setattr("mesa_gabm.core.language.load_backend", None)
+    assert simulate("rough") == 0
+    assert mock.keys == {f"Bearer {KEY}"}
+    assert not [file for file in tmp_path.rglob("*.*") if KEY.encode() in file.read_bytes()]
+
+
+@pytest.mark.engine
+def test_calls_in_flight_are_bounded(mock):
+    backend, flying, most = connect(mock, concurrency=3), [], []
+
+    def slowly():
+        flying.append(1)
+        time.sleep(0.05)
+        most.append(len(flying))
+        flying.pop()
+
+    mock.before = slowly
+    backend.write([Write("Say.", seed, 8) for seed in range(12)])
+    assert max(most) <= 3 and len(most) == 12
+
+
+@pytest.mark.engine
+def test_pauses_double_and_a_silent_server_times_out(mock, monkeypatch):
+    backend, pauses, woken = connect(mock, timeout=2, retries=0), [], threading.Event()
+    patient = connect(mock, backoff=4, retries=5)
+    mock.before = lambda: woken.wait() and 503
+    with pytest.raises(ConnectionError, match="ReadTimeout"):
+        backend.score([Score("Pick.", ("a",))])
+    woken.set()
+    monkeypatch.setattr("mesa_gabm.backends.connection.time.sleep", pauses.append)
+    with pytest.raises(ConnectionError, match="status 503") as caught:
+        patient.score([Score("Pick.", ("a",))])
+    assert pauses == [4, 8, 16, 30, 30] and KEY not in str(caught.value)
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda choice: choice.update(logprobs=None),
+        lambda choice: choice["logprobs"]["top_logprobs"][0].popitem(),
+        lambda choice: (given := choice["logprobs"]["top_logprobs"][0]).update(dict.fromkeys(given, 12.5)),
+    ],
+    ids=["none", "some", "logits"],
+)
+def test_a_server_without_the_log_probabilities_is_refused_by_name(mock, edit):
+    mock.edit = edit
+    with pytest.raises(InputError, match=f"{mock.url} did not return the log-probabilities asked for"):
+        connect(mock)
+
+
+@pytest.mark.engine
+def test_another_model_is_refused_and_another_precision_gets_its_own_probes(mock):
+    with pytest.raises(InputError, match="runs 'alias', and not 'some/other'"):
+        load_backend("some/other", server=mock.url)
+    first = connect(mock).fingerprint
+    assert connect(mock, retries=1).fingerprint == first
+    mock.precision = "int4"
+    assert connect(mock, retries=2).fingerprint != first
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "http://me:secret@127.0.0.1", "http://127.0.0.1/?key=secret"])
+def test_a_url_that_is_not_plain_is_refused_without_being_repeated(url):
+    with pytest.raises(InputError, match="plain URL") as caught:
+        load_backend(server=url)
+    assert "secret" not in str(caught.value)
