@@ -5,7 +5,7 @@ from pathlib import Path
 
 from helpers import FakeBackend
 
-from mesa_gabm import Score, Write, load_run
+from mesa_gabm import Score, Write, load_run, load_study, read_trace
 from mesa_gabm.backends import ResponseStore, StoredBackend, answer_wave
 
 VERSION_1 = Path(__file__).parent / "formats" / "1"
@@ -22,6 +22,18 @@ def test_a_games_run_of_version_1_opens():
     assert len(run.plays) == len(run.baseline) == 4
     assert run.plays["action"].tolist() == [8, 1, 6, 1]
     assert run.decisions["choice"].tolist() == ["8", "accept", "6", "accept"]
+
+
+def test_an_imported_file_of_version_1_opens():
+    trace = read_trace(VERSION_1 / "imported.parquet")
+    assert trace.subreddit == "cats" and trace.items["depth"].tolist() == [0, 1]
+    assert trace.items["text"].tolist() == ["&lt;", "Hi."] and trace.items["score"].tolist() == [3, 4]
+
+
+def test_a_study_of_version_1_opens():
+    study = load_study(VERSION_1 / "study")
+    assert study.effects.query("outcome == 'ultimatum human-like payoff'")["pairs"].tolist() == [1]
+    assert [len(load_run(VERSION_1 / "study" / run["folder"]).plays) for run in study.info["runs"]] == [2, 2]
 
 
 def test_a_response_store_of_version_1_answers_without_the_engine(tmp_path):

@@ -43,6 +43,14 @@ def test_a_table_as_spreadsheets_save_it_gives_the_same_plays(tmp_path, form):
     pd.testing.assert_frame_equal(plays_of(saved(tmp_path, form(CLEAN))), clean)
 
 
+@given(st.permutations(range(8)), st.sampled_from([("NA", "null"), ("4e21", "4000000000000000000000"), ("007", "7")]))
+def test_order_copies_odd_names_and_odd_text_change_no_play(tmp_path_factory, order, names):
+    header, *rows = CLEAN.replace("NA", names[0]).replace("b,1", f"{names[1]},1").splitlines()
+    lines = [f'{header},remark', *(f'{rows[index % 4]},"a\rb\0c\x85d\u2028e"' for index in order)]
+    plays = plays_of(saved(tmp_path_factory.mktemp("lab"), "\n".join(lines)))
+    assert sorted(plays.sort_values("round").groupby("subject")["action"].agg(tuple)) == [(2.5, 7), (10, 0)]
+
+
 def test_frames_parquet_and_other_column_names(tmp_path):
     frame = pd.read_csv(saved(tmp_path, CLEAN), keep_default_na=False).rename(columns={"action": "Given"})
     frame.to_parquet(tmp_path / "lab.parquet")
@@ -61,7 +69,7 @@ def test_unusable_answers_are_counted(tmp_path):
         (CLEAN.replace("action", "given"), "public-goods", "no column 'action'"),
         (CLEAN.replace("b,1,2", "B,1,2"), "public-goods", "'b' and 'B' may or may not be one subject"),
         (CLEAN.replace("2.5", "half"), "public-goods", "line 3: 'half'"),
-        (CLEAN.replace("2.5", "2,5"), "public-goods", "line 3 has more cells"),
+        (CLEAN.replace("2.5", "2,5"), "public-goods", "line 3: it has more cells"),
         (CLEAN.replace("10", "20").replace("7", "17"), "public-goods", "Set endowment"),
         ("subject,action\n" + "".join(f"{n},{n % 10}\n" for n in range(40)), "bargaining", "column named pie"),
         ("subject,group,action\na,1,1\nb,1,0\nc,1,1\n", "prisoners-dilemma", "3 members"),

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from mesa_gabm import InputError, read_trace
 from mesa_gabm.reddit import thread_graph
+from mesa_gabm.reddit.data.archives import zstd
 from mesa_gabm.reddit.data.names import hide_mentions, is_bot, pseudonym
-from mesa_gabm.reddit.data.ndjson import zstd
 from mesa_gabm.reddit.data.trace import SAMPLE
 
 T = 1_600_000_000
@@ -132,26 +132,13 @@ def test_several_subreddits_need_a_choice(tmp_path):
 
 
 def test_a_very_deep_thread_and_a_loop(tmp_path):
-    chain = [comment(f"c{n}", f"t1_c{n - 1}" if n else "t3_p", T + n) for n in range(3000)]
+    chain = [comment(f"c{n}", f"t1_c{n - 1}" if n else "t3_p", T + n) for n in range(10_000)]
     items = read_trace(write_records(tmp_path / "a", [post("p", T), *chain, comment("x", "t1_x", T)])).items
-    assert items["depth"].max() == 3000 and items["depth"].isna().sum() == 1
-    assert nx.shortest_path_length(thread_graph(items), "t3_p", "t1_c2999") == 3000
+    assert items["depth"].max() == 10_000 and items["depth"].isna().sum() == 1
+    assert nx.shortest_path_length(thread_graph(items), "t3_p", "t1_c9999") == 10_000
 
 
 def test_the_sample_is_what_its_script_makes(tmp_path):
     runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "make_sample.py"))["main"](tmp_path)
     assert read_trace(tmp_path).digest == read_trace(SAMPLE).digest
     assert read_trace().items["depth"].max() >= 5
-
-
-@pytest.mark.parametrize(
-    ("folder", "subreddit", "posts", "comments"),
-    [("gradschool", None, 2777, 25912), ("formats/pushshift-2013", None, 10, 100)],
-)
-def test_real_dumps_give_their_published_counts(real_reddit, folder, subreddit, posts, comments):
-    is_post = read_trace(real_reddit / folder, subreddit).items["parent_id"].isna()
-    assert (is_post.sum(), (~is_post).sum()) == (posts, comments)
-
-
-def test_a_monthly_dump_with_a_large_window_is_read(real_reddit):
-    assert len(read_trace(real_reddit / "formats/pushshift-monthly", "reddit.com").items) > 3700

@@ -8,6 +8,7 @@ import typer
 from mesa_gabm.cli.calibration import calibration
 from mesa_gabm.cli.check_engine import check_engine
 from mesa_gabm.cli.games import compare, games
+from mesa_gabm.cli.importing import import_data
 from mesa_gabm.cli.reddit import reddit
 from mesa_gabm.cli.study import study
 from mesa_gabm.errors import InputError
@@ -23,6 +24,7 @@ app.command()(games)
 app.command()(compare)
 app.command()(calibration)
 app.command()(study)
+app.command("import")(import_data)
 app.command()(check_engine)
 
 

@@ -10,6 +10,7 @@ from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, excerpt, figure, new_table, progress_bar, show_usage
 from mesa_gabm.reddit import RedditModel, RedditSettings
+from mesa_gabm.reddit.importing import cautions
 from mesa_gabm.reddit.times import as_text
 from mesa_gabm.studies import RunFolder
 
@@ -45,12 +46,16 @@ def reddit(
         model = RedditModel(data or None, selector, llm, backend, settings, seed, server, **parameters)
         folder.attach(model)
     training = model.training
-    source = excerpt(f"r/{training.subreddit or '?'}", 40) + ("" if data else " (the synthetic sample)")
+    source = excerpt(f"r/{training.subreddit}" if training.subreddit else "The subreddit", 40) + (
+        "" if data else " (the synthetic sample)"
+    )
     console.print(f"{source}: learning from {len(training.actions):,} actions since {as_text(training.since)}.")
     console.print(
-        f"Left out: {training.left_out['gap_days']:.3g} days that look like missing data, and the "
+        f"Left out: {figure(training.left_out['gap_days'])} days that look like missing data, and the "
         f"{training.left_out['not_by_people']:.0%} of items that are by bots or deleted accounts."
     )
+    for caution in cautions(model.trace):
+        console.print(caution)
     console.print(f"Cutoff: {as_text(training.cutoff)}. Simulating {model.settings.hours:g} hours.")
     with progress_bar("Simulating", model.settings.ticks, model.usage) as progress:
         while model.running:

@@ -18,7 +18,7 @@ from mesa_gabm.reddit import interventions as kinds
 from mesa_gabm.reddit.agents import Redditor
 from mesa_gabm.reddit.community import Community, Visit
 from mesa_gabm.reddit.data import Data, read_trace, thread_graph
-from mesa_gabm.reddit.data.records import parse_time
+from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.living import LivingCommunity
 from mesa_gabm.reddit.log import ActionLog
@@ -46,7 +46,7 @@ class RedditModel(GenerativeModel):
     """A subreddit from a cutoff onward, in steps of five minutes.
 
     Args:
-        data: Files and folders of Reddit data, or a `Trace`. Default: the synthetic sample.
+        data: Files, folders and DataFrames of Reddit data, or a `Trace`. Default: the synthetic sample.
         **parameters: Any field of `RedditSettings`, such as `cutoff`, `hours`, `preset` or `beta`.
 
     The other arguments are those of `GenerativeModel`.

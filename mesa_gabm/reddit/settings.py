@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from mesa_gabm.core import Settings
-from mesa_gabm.reddit.data.records import parse_time
+from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.feeds import FEEDS, Feed, newest
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
 

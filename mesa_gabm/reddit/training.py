@@ -12,6 +12,7 @@ from mesa_gabm.reddit.data import Trace, with_depths
 from mesa_gabm.reddit.data.names import is_bot
 from mesa_gabm.reddit.times import DAY, HOUR, as_text
 
+_LEAST_WHOLE = 0.25
 _BOT_SIGNATURE = r"(?i)i(?: a|')m a bot\b|action was performed automatically"
 
 
@@ -65,12 +66,22 @@ def choose_cutoff(trace: Trace, hours: float) -> float:
     return math.floor(covered_until(trace.items) / DAY) * DAY - hours * HOUR
 
 
+def _missing_kind(items: pd.DataFrame) -> str | None:
+    """The kind of item that is missing, if any."""
+    posts = items["parent_id"].isna()
+    return "posts" if not posts.any() else "comments" if posts.all() else None
+
+
 @lru_cache(maxsize=2)
 def split(trace: Trace, since: float | None, cutoff: float) -> Training:
     """The part of the trace before the cutoff, or an `InputError` if a simulation cannot learn from it."""
     times = trace.items["time"]
     first, last = float(times.iloc[0]), float(times.iloc[-1])
     extent = f"The data runs from {as_text(first)} to {as_text(last)}."
+    if missing := _missing_kind(trace.items):
+        raise InputError(f"The data has no {missing}. Give both the posts and the comments.")
+    if not (times % DAY).any():
+        raise InputError("The data has dates but no times of day, and a simulation needs both.")
     if not first < cutoff <= last + DAY:
         place = "before the data" if cutoff <= first else "more than a day past the data's end"
         raise InputError(f"The cutoff, {as_text(cutoff)}, lies {place}. {extent}")
@@ -81,10 +92,13 @@ def split(trace: Trace, since: float | None, cutoff: float) -> Training:
         )
     training = Training(trace.subreddit, with_depths(trace.items[times < cutoff]), since, cutoff)
     period = f"from {as_text(since)} to the cutoff, {as_text(cutoff)}"
-    posts = training.items["parent_id"][training.items["time"] >= since].isna()
-    if posts.all() or not posts.any():
-        missing = "comments" if posts.any() else "posts"
+    if missing := _missing_kind(training.items[training.items["time"] >= since]):
         raise InputError(f"The data has no {missing} {period}. Give both the posts and the comments. {extent}")
     if training.coverage.duration < DAY or training.actions.empty:
         raise InputError(f"Training needs a day of posts and comments by known authors, and has less {period}.")
+    if (whole := training.items["depth"][training.items["parent_id"].notna()].notna().mean()) < _LEAST_WHOLE:
+        raise InputError(
+            f"Only {whole:.0%} of the comments have their post and all their parents in the data, too few to learn "
+            "threads from. Give the posts and the comments of the same period."
+        )
     return training

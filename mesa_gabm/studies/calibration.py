@@ -50,8 +50,7 @@ class Calibration:
         panels: list[Panel] = [partial(plot_rates, self.rates, beta=self.beta), partial(plot_rate_errors, self.rates)]
         panels += [partial(plot_beta, self.agency.findings)] if self.agency else []
         folder.save_figure("calibration.png", figure_of(panels))
-        with folder.replacing("rates.csv") as file:
-            self.rates.rates.to_csv(file, index=False)
+        folder.write_csv("rates.csv", self.rates.rates)
         folder.save(model, self)
 
 

@@ -6,7 +6,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-_DELETED = {"", "[deleted]", "[removed]", "deleted"}
+# No username has a bracket, so [deleted], [unavailable] and their like all match.
+_DELETED = re.compile(r"(?i)|deleted|removed|deleted[ _]user|\\?[\[<(].*")
 # "Bot" as a word of its own, so that Talbot and robot stay people.
 _BOT = re.compile(r"(?i:^automoderator$|-modteam$|(?:^|[-_\d])bot(?:$|[-_\d]))|[a-z]B(?:ot|OT)(?:$|[-_\d])")
 _PSEUDONYM = re.compile(r"(?:user|bot)_[0-9a-z]{13}")
@@ -16,7 +17,7 @@ _MENTION = re.compile(
 
 
 def is_deleted(name: str | None) -> bool:
-    return name is None or name.strip().lower() in _DELETED
+    return name is None or _DELETED.fullmatch(name.strip()) is not None
 
 
 def is_bot(name: str) -> bool:
@@ -29,8 +30,12 @@ def pseudonym(name: str) -> str:
     """A stand-in that depends on the name alone, in any letter case, and that still marks a bot."""
     if _PSEUDONYM.fullmatch(name):
         return name
-    number = int.from_bytes(blake2b(name.lower().encode(), digest_size=8).digest())
-    return f"{'bot' if is_bot(name) else 'user'}_{np.base_repr(number, 36).lower():0>13}"
+    return f"{'bot' if is_bot(name) else 'user'}_{hashed(name.lower())}"
+
+
+def hashed(text: str) -> str:
+    """64 bits, as 13 digits in base 36."""
+    return f"{np.base_repr(int.from_bytes(blake2b(text.encode(), digest_size=8).digest()), 36).lower():0>13}"
 
 
 def hide_mentions(text: str) -> str:

@@ -1,125 +1,154 @@
-"""One subreddit's posts and comments, read from any mix of files and folders."""
+"""One subreddit's posts and comments, read from any mix of files, folders and DataFrames."""
 
+import math
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import pandas as pd
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data import ndjson
-from mesa_gabm.reddit.data.records import Record, normalise
-from mesa_gabm.reddit.data.trees import with_depths
+from mesa_gabm.reddit.data.fields import FIELDS
+from mesa_gabm.reddit.data.reading import Reading, bare
+from mesa_gabm.reddit.data.records import COLUMNS, Normaliser, Record
+from mesa_gabm.reddit.data.sources import Source, find_sources
+from mesa_gabm.reddit.data.trees import with_depths, with_parents
+from mesa_gabm.reddit.data.values import parse_time
 
-Numbered = tuple[int, dict[str, Any]]
 SAMPLE = Path(__file__).parent.parent / "sample"
-_TEXT_COLUMNS = dict.fromkeys(["id", "parent_id", "thread_id", "author", "title", "text"], "str")
+_TYPES = dict.fromkeys(COLUMNS, "str") | {"time": "float", "score": "Int64"}
+# Copies of an item that are further apart in time, in seconds, are different items under one id.
+_SAME_TIME = 60
+_MOST_CLASHES = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A subreddit's items in order of time, with the fields of `Record` and `depth` as columns."""
+    """A subreddit's items in order of time.
+
+    Attributes:
+        items: `id`, `parent_id`, `thread_id`, `author`, `time` (Unix seconds), `title`, `text`, `score`, any
+            kept columns, and `depth`.
+        records_read: How many records the data held.
+        dropped: How many were left out, by reason.
+        ignored_files: Files in the folders that are not Reddit data.
+    """
 
     subreddit: str | None
     items: pd.DataFrame
     keep_usernames: bool
+    records_read: int = 0
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    ignored_files: Sequence[Path] = ()
 
     @cached_property
     def digest(self) -> str:
         """A hash of the content, whatever files it came in."""
         digest = sha256(ascii(self.subreddit).encode())
-        for row in self.items[list(Record._fields)].itertuples(index=False, name=None):
+        for row in self.items[COLUMNS].itertuples(index=False, name=None):
             digest.update(ascii(row).encode())
         return digest.hexdigest()
 
 
-Data = Trace | str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+_One: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Data: TypeAlias = Trace | _One | Iterable[_One] | None
 
 
-def read_trace(data: Data = None, subreddit: str | None = None, keep_usernames: bool = False) -> Trace:
-    """Read files and folders, or the synthetic sample when `data` is None.
+def read_trace(
+    data: Data = None,
+    subreddit: str | None = None,
+    keep_usernames: bool = False,
+    since: object = None,
+    until: object = None,
+    columns: Mapping[str, str] | None = None,
+    keep: Sequence[str] = (),
+) -> Trace:
+    """Read files, folders and DataFrames, or the synthetic sample when `data` is None.
 
     Args:
-        subreddit: Which one to keep, where the files hold several.
+        subreddit: Which one to keep, where the data holds several.
         keep_usernames: Keep real names, as authors and in mentions, instead of pseudonyms.
+        since: Leave out what came before this date or Unix time.
+        until: Leave out what came from then on.
+        columns: For a field under a name that we do not know, Pushshift's name and the data's.
+        keep: More fields to carry along as columns.
     """
+    wanted = subreddit and bare(subreddit).lower()
     if isinstance(data, Trace):
         if data.keep_usernames and not keep_usernames:
             raise InputError("This trace holds real usernames. Read it again without them, or set keep_usernames.")
-        if subreddit and _bare(subreddit).lower() != (data.subreddit or "").lower():
-            raise InputError(f"This trace holds r/{data.subreddit}, not r/{_bare(subreddit)}.")
+        if wanted and wanted != (data.subreddit or "").lower():
+            raise InputError(f"This trace holds r/{data.subreddit}, not r/{wanted}.")
+        if not (since is None and until is None) or columns or keep:
+            raise InputError("A trace has been read already. Give dates and columns with its files.")
         return data
-    sources = [SAMPLE] if data is None else [data] if isinstance(data, str | os.PathLike) else data
-    files = dict.fromkeys(file for source in sources for file in _files_in(Path(source).expanduser()))
-    stamped = tuple((file, file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in files)
-    return _read(stamped, subreddit and _bare(subreddit).lower(), keep_usernames)
-
-
-def _bare(subreddit: str) -> str:
-    return subreddit.strip("/ ").removeprefix("r/")
-
-
-def _files_in(source: Path) -> list[Path]:
-    if not source.exists():
-        raise InputError(f"{source} does not exist.")
-    if not source.is_dir():
-        return [source]
-    files = sorted(
-        path
-        for path in source.rglob("*")
-        if path.is_file()
-        and path.suffix.lower() in ndjson.SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(source).parts)
+    if unknown := sorted((columns or {}).keys() - set(FIELDS)):
+        raise InputError(f"There is no field {unknown[0]!r} to name a column for. Choose from: {', '.join(FIELDS)}.")
+    extra = tuple(
+        name for name in dict.fromkeys([keep] if isinstance(keep, str) else keep) if name not in (*_TYPES, "depth")
     )
-    if not files:
-        raise InputError(f"{source} holds no .jsonl, .ndjson, .json, .gz, .bz2, .xz or .zst file.")
-    return files
+    normaliser = Normaliser(keep_usernames, tuple((columns or {}).items()), extra)
+    given = [SAMPLE] if data is None else [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
+    sources, ignored = find_sources(given, normaliser.renames)
+    filters = wanted, _moment(since, -math.inf), _moment(until, math.inf)
+    if any(isinstance(source, pd.DataFrame) for source in sources):
+        return replace(_read(sources, normaliser, *filters), ignored_files=ignored)
+    stamps = tuple((file, file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in sources)
+    return _read_files(stamps, tuple(ignored), normaliser, filters)
+
+
+def _moment(value: object, default: float) -> float:
+    try:
+        return default if value is None else parse_time(value)
+    except ValueError as error:
+        raise InputError(f"{error}.") from None
 
 
 # A sweep builds many models on the same files. Their stamps make a changed file a new key.
 @lru_cache(maxsize=2)
-def _read(stamped: tuple[tuple[Path, Path, int, int], ...], wanted: str | None, keep_usernames: bool) -> Trace:
-    seen: Counter[str] = Counter()
-    records = [record for file, *_ in stamped for record in _records_in(file, wanted, keep_usernames, seen)]
-    largest = ", ".join(f"{name} ({count:,})" for name, count in seen.most_common(8))
-    names = sorted(name for name in seen if wanted in (None, name.lower()))
-    if len({name.lower() for name in names}) > 1:
-        raise InputError(f"The data holds several subreddits, so choose one with subreddit: {largest}.")
-    if not records:
-        raise InputError(f"The data holds nothing from r/{wanted}, only {largest}." if seen else "The data is empty.")
-    items = pd.DataFrame(records).astype(_TEXT_COLUMNS)
-    # Of an item's copies the fullest is kept, whatever the order of the files.
-    items = items.assign(brevity=-items["text"].str.len()).sort_values(["time", "id", "author", "brevity", "text"])
-    items = items.drop_duplicates("id").drop(columns="brevity").reset_index(drop=True)
-    return Trace(names[0] if names else wanted, with_depths(items), keep_usernames)
+def _read_files(
+    stamps: tuple[tuple[Path, Path, int, int], ...],
+    ignored: tuple[Path, ...],
+    normaliser: Normaliser,
+    filters: tuple[str | None, float, float],
+) -> Trace:
+    return replace(_read([file for file, *_ in stamps], normaliser, *filters), ignored_files=ignored)
 
 
-def _records_in(file: Path, wanted: str | None, keep_usernames: bool, seen: Counter[str]) -> Iterator[Record]:
-    for line, raw in _of_subreddit(ndjson.read_records(file), wanted, seen):
-        try:
-            yield normalise(raw, keep_usernames)
-        except KeyError as error:
-            raise InputError(f"{file}, line {line}: the record has no field {error}.") from None
-        except ValueError as error:
-            raise InputError(f"{file}, line {line}: {error}.") from None
+def _read(sources: Sequence[Source], normaliser: Normaliser, wanted: str | None, since: float, until: float) -> Trace:
+    reading = Reading(normaliser, wanted, since, until)
+    records = reading.records(sources)
+    items = _without_copies(_table(records, normaliser.keep))
+    reading.dropped["copies of other records"] = len(records) - len(items)
+    items = with_depths(with_parents(items))
+    return Trace(reading.subreddit, items, normaliser.keep_usernames, reading.read, dict(+reading.dropped))
 
 
-def _of_subreddit(records: Iterable[Numbered], wanted: str | None, seen: Counter[str]) -> Iterator[Numbered]:
-    """Records that name no subreddit belong to the wanted one only if their file names no other."""
-    unnamed, mixed = [], False
-    for line, raw in records:
-        if not raw.get("subreddit"):
-            unnamed.append((line, raw))
-            continue
-        name = _bare(str(raw["subreddit"]))
-        seen[name] += 1
-        if name.lower() == (wanted or next(iter(seen)).lower()):
-            yield line, raw
-        else:
-            mixed = True
-    yield from [] if mixed else unnamed
+def _table(records: Sequence[Record], keep: Sequence[str]) -> pd.DataFrame:
+    items = pd.DataFrame(records).drop(columns="kept").astype(_TYPES)
+    for index, name in enumerate(keep):
+        values = pd.Series([record.kept[index] for record in records], dtype=object)
+        if values.isna().all():
+            raise InputError(f"No record has a value for {name!r}, so it cannot be kept.")
+        column = values.convert_dtypes()
+        items[name] = column.astype("str") if column.dtype in (object, "string") else column
+    return items
+
+
+def _without_copies(items: pd.DataFrame) -> pd.DataFrame:
+    """Of an item's copies the fullest is kept, whatever the order of the files."""
+    times = items[items["id"].duplicated(keep=False)].groupby("id")["time"]
+    clashes = times.max()[times.max() - times.min() > _SAME_TIME]
+    if len(clashes) > max(1, _MOST_CLASHES * len(items)):
+        raise InputError(
+            f"{len(clashes):,} ids, such as {clashes.index[0]}, each belong to items of different times. "
+            "The files' ids are not Reddit's own, or their times are in different zones."
+        )
+    ranked = items.assign(_brevity=-items["text"].str.len(), _second=items["time"] // _SAME_TIME)
+    order = ["id", "_second", "author", "_brevity", "text", "time", "parent_id", "score"]
+    unique = ranked.sort_values(order).drop_duplicates("id")[items.columns]
+    return unique.sort_values(["time", "id"], ignore_index=True)

@@ -1,0 +1,78 @@
+"""Ids, times, authors and texts, from the many ways in which files spell them."""
+
+import re
+from datetime import UTC, datetime
+
+from mesa_gabm.reddit.data.names import hide_mentions, is_deleted, pseudonym
+
+_REMOVED = re.compile(
+    r"(?i)\\?\[ ?(?:deleted|removed|unavailable)(?: by .{1,150}?)? ?\\?\](?:\s+\[View Poll\]\(\S+\))?"
+)
+# Reddit escapes these three and no others.
+_ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}
+_ENTITY = re.compile("|".join(_ENTITIES))
+_EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2005, 2200))
+# What R, pandas and databases write into an empty cell. For an author or a text, these are real values.
+_BLANKS = {"", "NA", "NaN", "nan", "None", "null", "NULL", "<NA>", "N/A", "#N/A"}
+_ROUNDED = re.compile(r"\d(?:[.,]\d{1,8})?E\+\d+")
+_EXPONENT = re.compile(r"(?i)\d(?:[.,]\d+)?e\+\d+")
+_WHOLE_NUMBER = re.compile(r"(-?(?:\d{1,15}|\d{1,3}(?:[,.\s]\d{3}){1,3}))(?:[.,]00?)?")
+_GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,}(?:[.,]\d+)?")
+
+
+def is_blank(value: object) -> bool:
+    return value is None or str(value).strip() in _BLANKS
+
+
+def parse_id(value: object) -> str | None:
+    """An id as it was written, with or without its prefix."""
+    if is_blank(value):
+        return None
+    name = str(value).strip()
+    if _EXPONENT.fullmatch(name):
+        raise ValueError(f"an id was turned into the number {name}. Export it again with its ids as text")
+    return name.removesuffix(".0")
+
+
+def parse_time(value: object) -> float:
+    """Unix seconds from a Unix time in any unit or an ISO date, which is UTC unless it has an offset."""
+    text = str(value).strip()
+    if _ROUNDED.fullmatch(text):
+        raise ValueError(f"a spreadsheet has rounded the time to {text}. Export it again with all its digits")
+    digits = text.replace(grouped[1], "") if (grouped := _GROUPED.fullmatch(text)) else text
+    try:
+        number = float(digits.replace(",", "."))
+    except ValueError:
+        try:
+            moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+        except ValueError:
+            raise ValueError(f"{value!r} is neither Unix time nor a date such as 2021-12-06T14:30") from None
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if _EARLIEST <= number / per_second <= _LATEST:
+            return number / per_second
+    raise ValueError(f"{value!r} is not a Unix time from Reddit's lifetime, nor a date such as 2021-12-06")
+
+
+def parse_score(value: object) -> int | None:
+    """Nothing is learned from scores, so one that is no whole number is left unknown."""
+    whole = _WHOLE_NUMBER.fullmatch(str(value).strip().replace("\N{MINUS SIGN}", "-"))
+    return int(re.sub(r"[^-\d]", "", whole[1])) if whole else None
+
+
+def parse_author(value: object, keep_usernames: bool) -> str | None:
+    name = "" if value is None else " ".join(_encodable(value).split()).removeprefix("/").removeprefix("u/")
+    return None if is_deleted(name) else name if keep_usernames else pseudonym(name)
+
+
+def parse_text(value: object, keep_usernames: bool, escaped: bool = True) -> str:
+    text = "" if value is None else _encodable(value)
+    if _REMOVED.fullmatch(text.strip()):
+        return ""
+    text = _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text) if escaped else text
+    return text if keep_usernames else hide_mentions(text)
+
+
+def _encodable(value: object) -> str:
+    # Dumps hold halves of emoji, which cannot be encoded.
+    return str(value).encode(errors="replace").decode()
