@@ -90,3 +90,13 @@ def command(monkeypatch, *words):
     with pytest.raises(SystemExit) as stop:
         main()
     return stop.value.code
+
+
+HOSTILE = "<b>Hi</b> **x** {{ 7*7 }} $a^$ <img src=x onerror=window.broken=1>"
+
+
+def hostile_data(folder):
+    """The sample, in which every post's title would do something if it were not taken as text."""
+    return write_records(
+        folder / "data.jsonl", [r | {"title": HOSTILE} if "title" in r else r for r in sample_records()]
+    )

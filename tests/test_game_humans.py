@@ -46,7 +46,7 @@ def test_a_table_as_spreadsheets_save_it_gives_the_same_plays(tmp_path, form):
 @given(st.permutations(range(8)), st.sampled_from([("NA", "null"), ("4e21", "4000000000000000000000"), ("007", "7")]))
 def test_order_copies_odd_names_and_odd_text_change_no_play(tmp_path_factory, order, names):
     header, *rows = CLEAN.replace("NA", names[0]).replace("b,1", f"{names[1]},1").splitlines()
-    lines = [f'{header},remark', *(f'{rows[index % 4]},"a\rb\0c\x85d\u2028e"' for index in order)]
+    lines = [f"{header},remark", *(f'{rows[index % 4]},"a\rb\0c\x85d\u2028e"' for index in order)]
     plays = plays_of(saved(tmp_path_factory.mktemp("lab"), "\n".join(lines)))
     assert sorted(plays.sort_values("round").groupby("subject")["action"].agg(tuple)) == [(2.5, 7), (10, 0)]
 

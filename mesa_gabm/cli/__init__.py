@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from mesa_gabm.cli.app import report, serve_app
 from mesa_gabm.cli.calibration import calibration
 from mesa_gabm.cli.check_engine import check_engine
 from mesa_gabm.cli.games import compare, games
@@ -25,6 +26,8 @@ app.command()(compare)
 app.command()(calibration)
 app.command()(study)
 app.command("import")(import_data)
+app.command("app")(serve_app)
+app.command()(report)
 app.command()(check_engine)
 
 

@@ -1,6 +1,6 @@
 """What the commands print."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from rich.box import SIMPLE_HEAD
@@ -9,6 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 
 from mesa_gabm.turns import Usage
+from mesa_gabm.views.blocks import Block, Heading
 
 # Without markup, brackets in people's text and in paths stay as they are.
 console = Console(markup=False, highlight=False, emoji=False)
@@ -31,18 +32,6 @@ def progress_bar(description: str, total: int | None, usage: object) -> Iterator
         yield progress
 
 
-def figure(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
-
-
-def excerpt(text: str, characters: int) -> str:
-    """One line of someone's text, without the control characters that a terminal would obey."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return line if len(line) <= characters else line[:characters].rsplit(" ", 1)[0] + " [...]"
-
-
 def show_usage(usage: Usage) -> None:
     console.print(
         f"Tokens: {usage.prompt_tokens:,} in prompts, {usage.computed_prompt_tokens:,} computed, "
@@ -50,12 +39,19 @@ def show_usage(usage: Usage) -> None:
     )
 
 
-def interval(estimate: dict[str, float | None]) -> str:
-    span = "" if estimate["low"] is None else f" ({estimate['low']:.3f} to {estimate['high']:.3f})"
-    return f"{estimate['mean']:.3f}{span}"
-
-
-def new_table(*headers: str, title: str | None = None) -> Table:
-    """Narrow enough for 80 columns, and never cutting a cell short."""
-    columns = [Column(header, overflow="fold") for header in headers]
-    return Table(*columns, title=title, box=SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+def show(blocks: Iterable[Block]) -> None:
+    for block in blocks:
+        if isinstance(block, Heading):
+            console.rule(block.text)
+        elif isinstance(block, str):
+            console.print(block)
+        else:
+            # Narrow enough for 80 columns, and never cutting a cell short.
+            columns = [Column(header, overflow="fold") for header in block.headers]
+            table = Table(
+                *columns, title=block.title, box=SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
+            )
+            table.show_header = any(block.headers)
+            for row in block.rows:
+                table.add_row(*row)
+            console.print("", table)

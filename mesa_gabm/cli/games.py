@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, progress_bar, show_usage
-from mesa_gabm.cli.game_tables import show_humans, show_paper
+from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import GAMES, GameModel
 from mesa_gabm.games.settings import game_names, split_parameters
 from mesa_gabm.studies import RunFolder, compare_run, save_games
+from mesa_gabm.views.summaries.games import summarise_humans, summarise_paper
 
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="NAME=THEIRS", help="The human data's name for a column.")
@@ -74,10 +74,10 @@ def games(
             progress.advance(progress.task_ids[0])
         progress.update(progress.task_ids[0], description="Scoring")
         run = save_games(folder, model)
-    show_humans(run.metrics["humans"])
-    show_paper(run.metrics["paper"])
+    show(summarise_humans(run.metrics["humans"]))
+    show(summarise_paper(run.metrics["paper"]))
     show_usage(model.usage)
-    console.print(f"Saved in {out}")
+    console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
 
 
 def compare(
@@ -96,7 +96,7 @@ def compare(
     if unknown := [key for key in design if all(key not in rules.model_fields for rules in GAMES.values())]:
         raise InputError(f"{unknown[0]!r} is no parameter of a game.")
     scores = compare_run(run, humans, game, options.pairs(columns, "--column"), app, **design)
-    show_humans(scores)
+    show(summarise_humans(scores))
     content = json.dumps(scores, indent=2, allow_nan=False).encode()
     # Named by its content, so that no comparison replaces another.
     name = f"comparison-{sha256(content).hexdigest()[:8]}.json"

@@ -7,11 +7,12 @@ import pandas as pd
 from typer import Argument, Option
 
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, excerpt, figure, new_table
+from mesa_gabm.cli.display import console, show
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import read_trace
 from mesa_gabm.reddit.importing import cautions, describe_trace, imported_table, readiness
 from mesa_gabm.studies.folders import replacing
+from mesa_gabm.views.blocks import excerpt, figure, new_table
 
 
 def import_data(
@@ -36,10 +37,9 @@ def import_data(
             data, subreddit, keep_usernames, since, until, options.pairs(columns, "--column"), keep or ()
         )
     summary = new_table("", "", title=excerpt(f"r/{trace.subreddit}", 40) if trace.subreddit else None)
-    summary.show_header = False
     for name, value in describe_trace(trace).items():
         summary.add_row(name, value if isinstance(value, str) else figure(value))
-    console.print(summary, *cautions(trace), readiness(trace), sep="\n")
+    show([summary, *cautions(trace), readiness(trace)])
     if out:
         with replacing(out) as file:
             imported_table(trace).to_parquet(file, index=False)

@@ -2,20 +2,23 @@
 
 from typing import Annotated, Any
 
-import networkx as nx
+import pandas as pd
 from rich.tree import Tree
 from typer import Option
 
 from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, excerpt, figure, new_table, progress_bar, show_usage
+from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.reddit import RedditModel, RedditSettings
 from mesa_gabm.reddit.importing import cautions
 from mesa_gabm.reddit.times import as_text
 from mesa_gabm.studies import RunFolder
+from mesa_gabm.views.blocks import excerpt, figure
+from mesa_gabm.views.summaries.reddit import summarise_reddit
+from mesa_gabm.views.threads import busiest_threads, conversation
 
 _THREADS_SHOWN = 3
-_ITEMS_A_THREAD = 6
+_ITEMS_A_THREAD = 4
 
 
 def reddit(
@@ -63,40 +66,29 @@ def reddit(
             progress.advance(progress.task_ids[0])
     run = folder.save(model)
     if model.language:
-        _show_threads(run.thread_graph())
-    _show_metrics(run.metrics)
+        _show_threads(run.items)
+    console.print()
+    show(summarise_reddit(run.metrics))
     show_usage(model.usage)
-    console.print(f"Saved in {out}")
+    console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
 
 
-def _show_threads(graph: nx.DiGraph) -> None:
-    """The start of the threads in which agents wrote most."""
-    posts = [node for node, depth in graph.nodes(data="depth") if depth == 0]
-    threads = [list(nx.dfs_preorder_nodes(graph, post)) for post in posts]
-    threads.sort(key=lambda thread: -sum(graph.nodes[node]["simulated"] for node in thread))
-    for thread in threads[:_THREADS_SHOWN]:
-        branches: dict[str, Tree] = {}
-        for node in thread[:_ITEMS_A_THREAD]:
-            item = graph.nodes[node]
-            text = excerpt(" | ".join(filter(None, [item["title"], item["text"]])), 280)
-            label, style = (f"agent: {text}", "not dim") if item["simulated"] else (f"from the data: {text}", "dim")
-            parent = branches.get(item["parent_id"])
-            branches[node] = Tree(label, style=style) if parent is None else parent.add(label, style=style)
-        console.print("", branches[thread[0]])
+def _show_threads(items: pd.DataFrame) -> None:
+    """In the threads where agents wrote most, their first items with the one that each replies to."""
+    for thread in busiest_threads(items)[:_THREADS_SHOWN]:
+        post, *comments = conversation(items, thread)
+        written = [item for item in comments if item["simulated"]][:_ITEMS_A_THREAD]
+        wanted = {item[key] for item in written for key in ("id", "parent_id")}
+        branches = {thread: _branch(post)}
+        for item in (item for item in comments if item["id"] in wanted):
+            branches[item["id"]] = _branch(item)
+            branches.get(item["parent_id"], branches[thread]).children.append(branches[item["id"]])
+        console.print("", branches[thread])
 
 
-def _show_metrics(metrics: dict[str, Any]) -> None:
-    window = metrics["window"]
-    title = f"{window['hours']:.3g} hours beside the real ones" if window["real"] else "A forecast: no real window"
-    table = new_table("Measure", "Simulated", "Real", f"{window['training_windows']} training windows", title=title)
-    rows = metrics["measures"] | {f"{name}, distance": gap for name, gap in (metrics["distances"] or {}).items()}
-    for name, values in rows.items():
-        if values["simulated"] is not None:
-            span = values["training"] and f"{figure(values['training']['low'])} to {figure(values['training']['high'])}"
-            table.add_row(name.replace("_", " "), figure(values["simulated"]), figure(values.get("real")), span or "-")
-    console.print("", table)
-    if (errors := metrics["per_user"]) and errors["users"]:
-        console.print(
-            f"Post rates of the {errors['users']} users active on both sides: mean absolute error "
-            f"{figure(errors['post_rate_mae'])}, Jensen-Shannon divergence {figure(errors['js_divergence'])}."
-        )
+def _branch(item: dict[str, Any]) -> Tree:
+    text = excerpt(" | ".join(filter(None, [item["title"], item["text"]])), 280)
+    if item["simulated"]:
+        return Tree(f"agent: {text}", style="not dim")
+    place = f", at depth {item['depth']}" if item["depth"] > 1 else ""
+    return Tree(f"from the data{place}: {text}", style="dim")

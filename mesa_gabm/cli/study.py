@@ -4,17 +4,17 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 from typer import Argument, Option
 
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, figure, new_table, progress_bar, show_usage
+from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.studies import Study, StudyResults, estimate_tokens, read_study, run_study
 from mesa_gabm.studies.plan import MODELS
 from mesa_gabm.studies.references import PATHS
 from mesa_gabm.studies.study import AT_ONCE
 from mesa_gabm.turns import Usage
+from mesa_gabm.views.summaries.study import summarise_effects, summarise_means
 
 _OUTCOMES_SHOWN = 8
 
@@ -64,9 +64,10 @@ def study(
             lambda model: running.parts.append(model.usage),
             lambda _: progress.advance(progress.task_ids[0]),
         )
-    _show_results(results)
+    shown = results.headline[:_OUTCOMES_SHOWN]
+    show([*summarise_means(results.summary, shown), *summarise_effects(results.effects, shown)])
     show_usage(Usage(**results.info["usage"]))
-    console.print(f"Saved in {out}")
+    console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
     if results.failures:
         raise InputError(_failures(results))
 
@@ -100,35 +101,6 @@ def _show_estimate(plan: Study) -> None:
         ),
         "It assumes four characters a token, a perfect prefix cache, and a model that needs the fewest probes.",
     )
-
-
-def _span(value: float, low: float, high: float) -> str:
-    return "-" if pd.isna(value) else figure(value) + ("" if pd.isna(low) else f" ({figure(low)} to {figure(high)})")
-
-
-def _show_results(results: StudyResults) -> None:
-    grid, shown = results.info["grid"], results.headline[:_OUTCOMES_SHOWN]
-    table = new_table("Outcome", "Condition", "Runs", "Mean (95%)", title="Means over runs")
-    for outcome in shown:
-        for row in results.summary[results.summary["outcome"] == outcome].to_dict("records"):
-            table.add_row(outcome, _arm(row, grid), str(row["runs"]), _span(row["mean"], row["low"], row["high"]))
-    console.print("", table)
-    if results.effects.empty:
-        return
-    table = new_table("Outcome", "Contrast", "Pairs", "Effect (95%)", "Note", title="Paired effects")
-    notes: dict[str, int] = {}
-    for outcome in shown:
-        for row in results.effects[results.effects["outcome"] == outcome].to_dict("records"):
-            mark = str(notes.setdefault(row["note"], len(notes) + 1)) if row["note"] else ""
-            contrast = f"{_arm(row, grid)} - {row['control']}"
-            table.add_row(outcome, contrast, str(row["pairs"]), _span(row["effect"], row["low"], row["high"]), mark)
-    console.print("", table)
-    for note, number in notes.items():
-        console.print(f"{number}. {note}")
-
-
-def _arm(row: dict[str, Any], grid: list[str]) -> str:
-    return ", ".join([row["condition"], *(f"{key}={row[key]}" for key in grid)])
 
 
 def _failures(results: StudyResults) -> str:

@@ -1,14 +1,17 @@
 """The Mesa agent that decides and writes."""
 
 import math
+import sys
 from collections import Counter
 from typing import Any
 
 import mesa
+import numpy as np
 
 from mesa_gabm.core.model import GenerativeModel
 from mesa_gabm.selection import ActionSelector, Decision, Situation
-from mesa_gabm.turns import KeyedRandom, Text, Turn, Write, ask
+from mesa_gabm.turns import KeyedRandom, Score, Text, Turn, Write, ask
+from mesa_gabm.turns.waves import Running
 
 
 class GenerativeAgent(mesa.Agent):
@@ -47,7 +50,10 @@ class GenerativeAgent(mesa.Agent):
         decision = self.model.timeline.adjusted(decision)
         noise = self.noise(decision.name)
         situation = Situation(noise.at("selector"), self.model.noise, self.model.probes)
-        probabilities = [float(value) for value in (yield from selector.probabilities(decision, situation))]
+        reading: dict[str, Any] = {"prompt": None, "raw": None}
+        turn = selector.probabilities(decision, situation)
+        given = yield from (self._noting(turn, decision, reading) if self.model.language else turn)
+        probabilities = [float(value) for value in given]
         valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0
         if not (valid and math.isclose(sum(probabilities), 1, abs_tol=1e-6)):
             raise ValueError(f"{selector!r} gave {probabilities}, no distribution over {decision.options}.")
@@ -60,9 +66,24 @@ class GenerativeAgent(mesa.Agent):
             "target": None if decision.rates is None else list(decision.rates),
             "probabilities": probabilities,
             "choice": choice,
+            **reading,
         }
         self.model.datacollector.add_table_row("decisions", row)
         return choice
+
+    def _noting(self, turn: Turn[np.ndarray], decision: Decision, reading: dict[str, Any]) -> Turn[np.ndarray]:
+        """Pass a selector's waves on, and note what the language model was asked of this decision and said."""
+        running = Running(turn)
+        while (wave := running.wave) is not None:
+            answers = yield wave
+            for request, answer in zip(wave, answers, strict=True):
+                if isinstance(request, Score) and not request.probe and request.options == decision.options:
+                    weights = np.exp(np.subtract(answer.logprobs, max(answer.logprobs)))
+                    reading["raw"] = (weights / weights.sum()).tolist()
+                    # Interned, since thousands of players may see one prompt.
+                    reading["prompt"] = sys.intern(str(request.prompt)) if self.model.settings.keep_prompts else None
+            running.resume(answers)
+        return running.result
 
     def write(self, prompt: str, **sampling: Any) -> Turn[str]:
         """Free text, which is empty under the null model. `sampling` takes any field of `Write`."""

@@ -23,7 +23,7 @@ from mesa_gabm.turns import KeyedRandom, Turn, Usage, drive, metered, together
 if TYPE_CHECKING:
     from mesa_gabm.core.agent import GenerativeAgent
 
-DECISION_COLUMNS = ["step", "agent", "decision", "options", "target", "probabilities", "choice"]
+DECISION_COLUMNS = ["step", "agent", "decision", "options", "target", "probabilities", "choice", "prompt", "raw"]
 # Room beyond the token budget for the chat template, a rationale and the informed selector's rates.
 _CONTEXT_MARGIN = 1024
 
@@ -39,10 +39,10 @@ class GenerativeModel(mesa.Model):
         backend: `transformers` or `vllm`. Default: vLLM where it is installed and has a GPU.
         engine: Settings passed to the engine.
         rng: The seed. None draws a fresh one, which is kept in `seed`.
-        settings: A subclass's own checked settings, in place of `parameters`.
+        settings: A subclass's own checked settings, in place of `kwargs`.
         server: The URL of a vLLM server that runs `llm`.
         interventions: What is done to the model, and when.
-        **parameters: Any field of `Settings`, such as `beta`.
+        **kwargs: Any field of `Settings`, such as `beta`.
     """
 
     intervention_kinds: ClassVar[Sequence[type[Intervention]]] = (ScaleRates, Call)
@@ -57,11 +57,11 @@ class GenerativeModel(mesa.Model):
         settings: Settings | None = None,
         server: str | None = None,
         interventions: Interventions = None,
-        **parameters: Any,
+        **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
         self.seed = _whole_seed(rng)
         super().__init__(rng=self.seed)
-        self.settings = settings or Settings.check(parameters)
+        self.settings = settings or Settings.check(kwargs)
         self.selector = self.settings.selector(selector or ("puppeteered" if is_null(llm) else "bayesian"))
         if is_null(llm):
             refuse_without_language(self.selector)

@@ -45,6 +45,7 @@ class Settings(Checked):
     repetition_penalty: float = Field(1.1, ge=1, le=2)
     token_budget: int = Field(2048, ge=512)
     max_tokens: int = Field(384, ge=8)
+    keep_prompts: bool = True
 
     @property
     def default_estimator(self) -> str:
@@ -63,5 +64,5 @@ class Settings(Checked):
         return selector
 
     def recorded(self) -> dict[str, Any]:
-        """The settings as JSON values, less those that the selector's own description holds."""
-        return self.model_dump(mode="json", exclude=_SELECTOR_SETTINGS)
+        """The settings as JSON values, less those that the selector's description holds or that change no result."""
+        return self.model_dump(mode="json", exclude={*_SELECTOR_SETTINGS, "keep_prompts"})

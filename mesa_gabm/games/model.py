@@ -43,7 +43,7 @@ class GameModel(GenerativeModel):
         humans: The same, to compare with. One source given as both is split by interacting group.
         columns: For each of our column names, the data's.
         app: The app to read from a wide oTree export.
-        **parameters: Any field of `GameSettings` or of a game.
+        **kwargs: Any field of `GameSettings` or of a game.
 
     The other arguments are those of `GenerativeModel`.
     """
@@ -66,9 +66,9 @@ class GameModel(GenerativeModel):
         app: str | None = None,
         server: str | None = None,
         interventions: Interventions = None,
-        **parameters: Any,
+        **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
-        settings, own = split_parameters(game_names(game), parameters)
+        settings, own = split_parameters(game_names(game), kwargs)
         if len(own) > 1 and not (calibrate_on is None and humans is None):
             raise InputError("A file of human play belongs to one game, so name that game alone.")
         as_humans = settings.preset == "humans"

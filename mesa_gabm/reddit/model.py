@@ -47,7 +47,7 @@ class RedditModel(GenerativeModel):
 
     Args:
         data: Files, folders and DataFrames of Reddit data, or a `Trace`. Default: the synthetic sample.
-        **parameters: Any field of `RedditSettings`, such as `cutoff`, `hours`, `preset` or `beta`.
+        **kwargs: Any field of `RedditSettings`, such as `cutoff`, `hours`, `preset` or `beta`.
 
     The other arguments are those of `GenerativeModel`.
     """
@@ -65,9 +65,9 @@ class RedditModel(GenerativeModel):
         rng: Seed = None,
         server: str | None = None,
         interventions: Interventions = None,
-        **parameters: Any,
+        **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
-        settings = RedditSettings.check(parameters)
+        settings = RedditSettings.check(kwargs)
         self.trace = read_trace(data, settings.subreddit, settings.keep_usernames)
         self.now = settings.cutoff or choose_cutoff(self.trace, settings.ticks * TICK / HOUR)
         self.training = split(self.trace, settings.since, self.now)

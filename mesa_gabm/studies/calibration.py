@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,8 +13,7 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import HeldOut, RedditModel
 from mesa_gabm.reddit.held_out import REWORDINGS
 from mesa_gabm.studies.runs import RunFolder
-from mesa_gabm.views import plot_beta, plot_rate_errors, plot_rates
-from mesa_gabm.views.figures import Panel, figure_of
+from mesa_gabm.views.figures import calibration_panels, figure_of
 
 USERS, FEEDS, CASES = 5, 50, 40
 
@@ -47,11 +45,9 @@ class Calibration:
         }
 
     def save(self, folder: RunFolder, model: RedditModel) -> None:
-        panels: list[Panel] = [partial(plot_rates, self.rates, beta=self.beta), partial(plot_rate_errors, self.rates)]
-        panels += [partial(plot_beta, self.agency.findings)] if self.agency else []
-        folder.save_figure("calibration.png", figure_of(panels))
-        folder.write_csv("rates.csv", self.rates.rates)
         folder.save(model, self)
+        folder.save_figure("calibration.png", figure_of(calibration_panels(self.metrics(), self.rates.rates)))
+        folder.write_csv("rates.csv", self.rates.rates)
 
 
 def calibrate(

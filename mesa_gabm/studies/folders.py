@@ -70,9 +70,13 @@ class Folder:
         with replacing(self.path / name) as file:
             yield file
 
-    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
+    def write_text(self, name: str, text: str) -> Path:
         with self.replacing(name) as file:
-            file.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+            file.write_text(text, encoding="utf-8")
+        return self.path / name
+
+    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
+        self.write_text(name, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
     def write_csv(self, name: str, table: pd.DataFrame) -> None:
         with self.replacing(name) as file:

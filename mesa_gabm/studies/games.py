@@ -10,14 +10,14 @@ from mesa_gabm.games.analysis import against_humans
 from mesa_gabm.games.humans import HumanData, comparison_with
 from mesa_gabm.games.settings import game_names
 from mesa_gabm.studies.runs import Run, RunFolder, load_run
-from mesa_gabm.views.figures import game_figures
+from mesa_gabm.views.figures import figure_of, game_panels
 
 
 def save_games(folder: RunFolder, model: GameModel) -> Run:
     """Save the attached model with its figures."""
     run = folder.save(model)
-    for name, figure in game_figures(run.metrics):
-        folder.save_figure(f"figure-{name}.png", figure)
+    for name, panels in game_panels(run.metrics).items():
+        folder.save_figure(f"figure-{name}.png", figure_of(panels))
     return run
 
 

@@ -16,6 +16,9 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import thread_graph
 from mesa_gabm.studies.folders import Folder, changes
+from mesa_gabm.views.report import run_report
+
+REPORT = "report.html"
 
 
 class Results(Protocol):
@@ -24,7 +27,7 @@ class Results(Protocol):
     def metrics(self) -> dict[str, Any]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     """A finished run. Each table is an attribute too, such as `run.items` and `run.decisions`."""
 
@@ -43,7 +46,7 @@ class Run:
 
 def load_run(path: str | Path) -> Run:
     """Read a run folder. No language model is needed."""
-    path = Path(path)
+    path = Path(path).expanduser()
     info = RunFolder.read_record(path)
     if not info["finished"]:
         raise InputError(f"The run in {path} has not finished. Repeat its command to continue it.")
@@ -95,7 +98,7 @@ class RunFolder(Folder):
         model.language.store_in(self.responses)
 
     def save(self, model: GenerativeModel, results: Results | None = None) -> Run:
-        """Write the attached model's results, or others got with it. `run.json` comes last."""
+        """Write the attached model's results, or others got with it. `run.json` says that they are whole."""
         metrics, tables = (results or model).metrics(), (results or model).tables()
         info = self._info(model, finished=True) | {"tables": list(tables)}
         # No table takes its name before all are written and checked.
@@ -106,7 +109,13 @@ class RunFolder(Folder):
                 self._require_same(file, self.path / f"{name}.parquet")
         self.write_json("metrics.json", metrics)
         self.write_json(self.record, info)
-        return Run(info, metrics, tables)
+        run = Run(info, metrics, tables)
+        if not (self._finished_before and (self.path / REPORT).exists()):
+            self.write_report(run)
+        return run
+
+    def write_report(self, run: Run) -> Path:
+        return self.write_text(REPORT, run_report(run.info, run.metrics, run.tables))
 
     def _require_described(self, description: dict[str, Any]) -> None:
         if (earlier := self.earlier()) and (differences := list(changes(earlier, description))):

@@ -1,5 +1,7 @@
 """A study from its plan to its folder."""
 
+import json
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -15,8 +17,10 @@ from mesa_gabm.studies.effects import paired_effects, summarise
 from mesa_gabm.studies.execution import Result, execute
 from mesa_gabm.studies.folders import Folder, changes
 from mesa_gabm.studies.plan import Study, read_study
-from mesa_gabm.studies.runs import RunFolder
+from mesa_gabm.studies.runs import REPORT, RunFolder, load_run
 from mesa_gabm.turns import Usage
+from mesa_gabm.views.report import study_report
+from mesa_gabm.views.summaries.study import arm_name
 
 AT_ONCE = 32
 _TABLES = ("results", "summary", "effects")
@@ -46,6 +50,17 @@ class StudyResults:
 class StudyFolder(Folder):
     record = "study.json"
     format_version = 1
+
+    def write_report(self, study: StudyResults) -> Path:
+        whole = [run["folder"] for run in study.info["runs"] if not run["error"]]
+        metrics = defaultdict(list)
+        for run in (run for run in study.info["runs"] if not run["error"]):
+            arm = arm_name(run | run["cell"], study.info["grid"])
+            metrics[arm].append(json.loads((self.path / run["folder"] / "metrics.json").read_bytes()))
+        first = load_run(self.path / whole[0]) if whole else None
+        content = (whole[0], first.info, first.metrics, first.tables) if first else None
+        tables = {"summary": study.summary, "effects": study.effects}
+        return self.write_text(REPORT, study_report(study.info, tables, study.headline, content, metrics))
 
 
 def check_study(study: Study, out: Path | None = None) -> None:
@@ -108,6 +123,7 @@ def run_study(
         with folder.replacing(f"{name}.parquet") as file:
             getattr(results, name).to_parquet(file, index=False)
     folder.write_json(folder.record, results.info)
+    folder.write_report(results)
     return results
 
 
@@ -143,7 +159,10 @@ def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
     results = pd.DataFrame(rows, columns=["condition", *grid, "seed", "outcome", "value"]).astype({"value": float})
     controls = study.control or [name for name in study.conditions if name == "control"]
     effects = paired_effects(results, grid, controls, notes)
-    return StudyResults(_info(study, ended, finished=True), results, summarise(results, grid), effects)
+    summary = summarise(results, grid)
+    # Plots of either table give each condition the same colour by this.
+    summary.attrs = effects.attrs = {"conditions": list(study.conditions)}
+    return StudyResults(_info(study, ended, finished=True), results, summary, effects)
 
 
 def _require_one_engine(study: Study, ended: Sequence[Result]) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from mesa_gabm.views.style import colour_of, literal
+from mesa_gabm.views.blocks import Json
+from mesa_gabm.views.style import colour_of, literal, nothing_yet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Json = Mapping[str, Any]
 
 
 def _style(population: str) -> dict[str, Any]:
@@ -112,6 +112,33 @@ def _by_round(ax: "Axes", label: str) -> "Axes":
     ax.locator_params(axis="x", integer=True)
     ax.legend(fontsize="small")
     return ax
+
+
+def _plays_by_round(plays: pd.DataFrame, game: str, column: str, ax: "Axes") -> None:
+    own = plays[(plays["game"] == game) & (plays["role"] != "responder") & plays[column].notna()]
+    for population, rows in own.groupby("population", sort=False):
+        rounds = rows.groupby("round")[column].agg(["mean", "sem"])
+        ax.errorbar(
+            rounds.index, rounds["mean"], rounds["sem"].fillna(0), marker="o", markersize=4, **_style(population)
+        )
+    if len(own):
+        ax.set(xlabel="Round", title=game, xlim=(0.5, own["round"].max() + 0.5))
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+        ax.legend(fontsize="small")
+
+
+def plot_trajectories(plays: pd.DataFrame, game: str, ax: "Axes") -> "Axes":
+    """Each population's mean action by round, from the `plays` table. Responses are left out."""
+    _plays_by_round(plays, game, "action", ax)
+    ax.set(ylabel="Mean action (bars: standard error over plays)", ylim=(0, None))
+    return ax
+
+
+def plot_beliefs_held(plays: pd.DataFrame, game: str, ax: "Axes") -> "Axes":
+    """What stylised players expect of the others, by round."""
+    _plays_by_round(plays, game, "belief", ax)
+    ax.set(ylabel="Belief about the others, as a share", ylim=(0, 1))
+    return ax if ax.lines else nothing_yet(ax, "Only stylised players have explicit beliefs")
 
 
 def plot_histograms(histograms: Mapping[str, list[int]], ax: "Axes", largest: float = 100) -> "Axes":

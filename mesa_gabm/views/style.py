@@ -1,5 +1,12 @@
 """One colour for each condition, in every plot."""
 
+from collections.abc import Iterable
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # The Okabe-Ito palette, which colour-blind readers can tell apart.
 COLOURS = {
     "autonomous": "#D55E00",
@@ -12,11 +19,29 @@ COLOURS = {
     "puppeteered": "#666666",
     "puppeteered baseline": "#AAAAAA",
     "humans": "#000000",
+    "real": "#000000",
+    "control": "#666666",
+    "bayesian-0.25": "#9ECAE9",
+    "bayesian-0.5": "#4F9FD1",
+    "bayesian-1.0": "#0072B2",
 }
+# Paul Tol's muted colours, for conditions with names of their own.
+_OTHERS = ("#882255", "#44AA99", "#999933", "#332288", "#CC6677", "#117733", "#DDCC77", "#AA4499")
 
 
 def colour_of(condition: str) -> str:
-    return COLOURS.get(condition, "#882255")
+    return COLOURS.get(condition, _OTHERS[0])
+
+
+def palette(conditions: Iterable[str]) -> dict[str, str]:
+    others = cycle(_OTHERS)
+    return {name: COLOURS.get(name) or next(others) for name in conditions}
+
+
+def nothing_yet(ax: "Axes", reason: str) -> "Axes":
+    ax.text(0.5, 0.5, reason, ha="center", va="center", color="0.4", transform=ax.transAxes)
+    ax.set_axis_off()
+    return ax
 
 
 def literal(text: str) -> str:

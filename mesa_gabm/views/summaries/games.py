@@ -1,16 +1,11 @@
-"""The tables that the games commands print."""
+"""A games run beside real people, and the games paper's analysis."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from rich.table import Table
-
-from mesa_gabm.cli.display import console, figure, interval, new_table
-
-Json = Mapping[str, Any]
+from mesa_gabm.views.blocks import Block, Heading, Json, Table, figure, interval, new_table
 
 
-def show_paper(paper: Json) -> None:
+def summarise_paper(paper: Json) -> Iterator[Block]:
     for population, trend in paper["trend"].items():
         title = f"{population} against {paper['reference']}"
         scores = new_table("Game", "Means", "Gap / range", "KS", "Fidelity (95%)", title=title)
@@ -25,29 +20,27 @@ def show_paper(paper: Json) -> None:
                 divergences.add_row(
                     name, *(figure(own[key]) for key in ("wasserstein", "jensen_shannon", "cohens_d", "spread_ratio"))
                 )
-        console.print("", scores, "", divergences)
+        yield from (scores, divergences)
         if trend:
-            console.print(f"Fidelity against complexity: r = {trend['r']:.3f}, p = {trend['p']:.2f}.")
+            yield (f"Fidelity against complexity: r = {trend['r']:.3f}, p = {trend['p']:.2f}.")
     for population, own in paper["dilemma"].items():
         converged = f"converge in round {own['convergence_round']}" if own["convergence_round"] else "do not converge"
         accuracy = f", with a belief accuracy of {own['belief_accuracy']:.3f}" if own["belief_accuracy"] else ""
-        console.print(f"In the dilemma, {population} players {converged}{accuracy}.")
+        yield (f"In the dilemma, {population} players {converged}{accuracy}.")
 
 
-def show_humans(humans: Json) -> None:
+def summarise_humans(humans: Json) -> Iterator[Block]:
     for name, game in humans.items():
-        console.rule(name)
+        yield Heading(name)
         for source, notes in game["reading"].items():
-            console.print(
-                f"{source}: {'; '.join(f'{count:,} {note}' for note, count in notes.items()) or 'every row used'}."
-            )
+            yield (f"{source}: {'; '.join(f'{count:,} {note}' for note, count in notes.items()) or 'every row used'}.")
         for kind, own in game["calibration"].items():
             if _origin(own) != _origin(game["decisions"].get(kind, {"source": "", "extrapolation": []})):
-                console.print(f"Rates for {kind}: {_origin(own)}")
+                yield (f"Rates for {kind}: {_origin(own)}")
         for kind, decision in game["decisions"].items():
             people = "Humans, taken to be unseen," if decision["split"] is None else "Held-out humans"
-            console.print(f"{people} for {kind}: {_origin(decision)}")
-            console.print(_measures(decision) if decision["measures"] else _states(decision))
+            yield (f"{people} for {kind}: {_origin(decision)}")
+            yield (_measures(decision) if decision["measures"] else _states(decision))
         for kind, losses in game["log_loss"].items():
             table = new_table(
                 "Selector",
@@ -57,13 +50,13 @@ def show_humans(humans: Json) -> None:
             )
             for selector, loss in losses["selectors"].items():
                 table.add_row(selector, interval(loss), interval(loss["gain"]))
-            console.print(table)
+            yield (table)
         if published := game["published"]:
-            console.print(f"{published['note']} {_origin(published)}")
+            yield (f"{published['note']} {_origin(published)}")
             table = new_table("", *(measure.replace("_", " ") for measure in published["figures"]["humans"]))
             for population, figures in published["figures"].items():
                 table.add_row(population, *map(figure, figures.values()))
-            console.print(table)
+            yield (table)
 
 
 def _origin(data: Json) -> str:

@@ -1,0 +1,5 @@
+"""solara run app.py"""
+
+from mesa_gabm.app.page import Page
+
+__all__ = ["Page"]

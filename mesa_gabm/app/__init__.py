@@ -1,0 +1,1 @@
+"""The Solara app. Importing this loads no Solara: the page is in `page`."""

@@ -1,0 +1,97 @@
+"""The sidebar: what to run or open, and the buttons."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import solara
+from mesa.visualization.solara_viz import UserInputs
+
+from mesa_gabm.app.session import Session, Setup, State
+from mesa_gabm.backends import DEFAULT_LLM
+from mesa_gabm.games import GAMES, GameModel
+from mesa_gabm.reddit import RedditModel
+
+FINISHED = "A finished run"
+_SHARED: dict[str, dict[str, Any]] = {
+    "beta": {"type": "SliderFloat", "label": "Beta", "value": 1.0, "min": 0, "max": 4, "step": 0.25},
+    "llm": {"type": "InputText", "label": "Language model, or none", "value": DEFAULT_LLM},
+    "server": {"type": "InputText", "label": "vLLM server (optional)", "value": ""},
+    "rng": {"type": "InputText", "label": "Seed", "value": "0"},
+}
+_SELECTORS = ["bayesian", "puppeteered", "autonomous", "informed"]
+_FORMS: dict[str, dict[str, dict[str, Any]]] = {
+    "Reddit": {
+        "data": {"type": "InputText", "label": "Data (empty: the synthetic sample)", "value": ""},
+        "cutoff": {"type": "InputText", "label": "Cutoff (optional)", "value": ""},
+        "hours": {"type": "InputText", "label": "Hours", "value": "24"},
+        "selector": {"type": "Select", "label": "Selector", "value": "bayesian", "values": _SELECTORS},
+        **_SHARED,
+    },
+    "Games": {
+        "game": {"type": "Select", "label": "Game", "value": "prisoners-dilemma", "values": list(GAMES)},
+        "players": {"type": "InputText", "label": "Populations", "value": "human-like, llm-like"},
+        "preset": {"type": "Select", "label": "Design", "value": "paper", "values": ["paper", "humans"]},
+        "agents": {"type": "InputText", "label": "Players in each (optional)", "value": ""},
+        **_SHARED,
+    },
+}
+_HINTS = {
+    "Reddit": "A step goes on until somebody has decided something. Changing a setting starts a new run.",
+    "Games": f"Populations: human-like, llm-like, {', '.join(_SELECTORS)}. A step is a round.",
+}
+
+
+def setup_of(mode: str, values: Mapping[str, Any]) -> Setup:
+    given = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+    arguments = {name: value for name, value in given.items() if value != ""}
+    if re.fullmatch(r"\d+", arguments.get("rng", ""), re.ASCII):
+        arguments["rng"] = int(arguments["rng"])
+    # Scoring real decisions would take longer than a round.
+    return Setup(RedditModel, arguments) if mode == "Reddit" else Setup(GameModel, arguments | {"scored_decisions": 0})
+
+
+@solara.component
+def LiveControls(mode: str, session: Session, state: State) -> None:
+    form = _FORMS[mode]
+    values = solara.use_reactive(solara.use_memo(lambda: {name: field["value"] for name, field in form.items()}, []))
+    with solara.Row(gap="6px"):
+        solara.Button(
+            "Step", lambda: session.step(setup_of(mode, values.value)), color="primary", disabled=bool(state.busy)
+        )
+        if state.playing:
+            solara.Button("Pause", session.pause, color="primary")
+        else:
+            solara.Button(
+                "Play", lambda: session.play(setup_of(mode, values.value)), color="primary", disabled=bool(state.busy)
+            )
+        solara.Button("Reset", session.reset)
+    solara.Text(_HINTS[mode], classes=["byline"])
+    fields = {name: field | {"value": values.value[name]} for name, field in form.items()}
+    if "selector" in fields and values.value["selector"] != "bayesian":
+        del fields["beta"]
+    else:
+        fields["beta"] = fields["beta"] | {"label": f"Beta {values.value['beta']:g}"}
+    for name, field in fields.items():
+        UserInputs({name: field}, on_change=lambda name, value: values.set(values.value | {name: value})).key(name)
+
+
+@solara.component
+def FolderControls(session: Session, start: str) -> None:
+    """A run's folder, or a study's and one of its runs."""
+    folder, member = solara.use_reactive(start), solara.use_reactive("")
+    path = Path(folder.value.strip()).expanduser()
+    runs = solara.use_memo(
+        lambda: (
+            sorted(file.parent.relative_to(path).as_posix() for file in path.glob("runs/*/*/run.json"))
+            if folder.value
+            else []
+        ),
+        [folder.value],
+    )
+    chosen = member.value if member.value in runs else next(iter(runs), "")
+    solara.use_effect(lambda: session.open(str(path / chosen)) if folder.value else None, [folder.value, chosen])
+    solara.InputText("Folder of a run or a study", folder)
+    if runs:
+        solara.Select("Run", values=runs, value=chosen, on_value=member.set)

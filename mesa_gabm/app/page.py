@@ -1,0 +1,126 @@
+"""The app's page, for `solara run`."""
+
+import os
+from functools import partial
+from urllib.parse import urlsplit
+
+import solara
+import solara.lab
+import solara.server.settings
+
+from mesa_gabm.app.controls import FINISHED, FolderControls, LiveControls
+from mesa_gabm.app.inspector import Inspector
+from mesa_gabm.app.pieces import Plots, show_blocks
+from mesa_gabm.app.reddit import Feed, Threads, show_reporters
+from mesa_gabm.app.session import Session, State
+from mesa_gabm.studies import Run
+from mesa_gabm.views import plot_beliefs_held, plot_trajectories
+from mesa_gabm.views.figures import Panel, kind_of, run_panels
+from mesa_gabm.views.html import render
+from mesa_gabm.views.report import closeness, title_of
+
+# Solara imports the page before it starts to report usage.
+solara.server.settings.telemetry.mixpanel_enable = False
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+FOLDER_VARIABLE = "MESA_GABM_APP_FOLDER"
+_REAL = "Against real data"
+_TABS = {
+    "reddit": ["Feed", "Threads", _REAL, "Decisions"],
+    "games": ["Play", _REAL, "Decisions"],
+    "calibration": [_REAL],
+}
+
+
+def is_own_page(headers: dict[str, list[str]] | None) -> bool:
+    """Whether the browser shows our page on this machine. Any website could open a socket to the port."""
+    if not headers:
+        return True  # A notebook has no request.
+    host = headers.get("host", [""])[0]
+    origins = [urlsplit(origin).netloc for origin in headers.get("origin", [])]
+    return urlsplit(f"//{host}").hostname in ("localhost", "127.0.0.1", "::1") and origins in ([], [host])
+
+
+@solara.component
+def Page() -> None:
+    if is_own_page(solara.lab.headers.value):
+        App(os.environ.get(FOLDER_VARIABLE, ""))
+    else:
+        solara.Error(
+            "This app reads files on its machine, so it answers only at localhost. From elsewhere, use an SSH tunnel."
+        )
+
+
+@solara.component
+def App(folder: str) -> None:
+    mode = solara.use_reactive(FINISHED if folder else "Reddit")
+    state = solara.use_reactive(solara.use_memo(State, []))
+    session = solara.use_memo(lambda: Session(state.set), [])
+    solara.use_thread(session.work, [], intrusive_cancel=False)
+    solara.use_effect(lambda: session.close, [])
+    now = state.value
+
+    def switch(new: str) -> None:
+        session.reset()
+        mode.set(new)
+
+    solara.Title("mesa-gabm")
+    solara.Style(render("style.css"))
+    with solara.Sidebar(), solara.Column(classes=["gabm"], style={"width": "19em", "padding": "0.5em"}, gap="4px"):
+        solara.Select("Show", values=["Reddit", "Games", FINISHED], value=mode.value, on_value=switch)
+        if mode.value == FINISHED:
+            FolderControls(session, folder)
+        else:
+            LiveControls(mode.value, session, now).key(mode.value)
+    with solara.Column(classes=["gabm"]):
+        title = title_of(now.run.info, now.run.metrics, now.run.tables) if now.run else ""
+        solara.Text(
+            ". ".join(filter(None, [title, now.status, now.busy])) or "Nothing has run yet.", classes=["status"]
+        )
+        solara.ProgressLinear(bool(now.busy))
+        if now.error:
+            solara.Error(now.error)
+        if now.run:
+            Results(now.run, now).key(f"{mode.value} {title}")
+
+
+@solara.component
+def Results(run: Run, state: State) -> None:
+    tabs = _TABS.get(kind_of(run.metrics, run.tables), [_REAL, "Decisions"])
+    tab = solara.use_reactive(0)
+    thread: solara.Reactive[str | None] = solara.use_reactive(None)
+    decision: solara.Reactive[int | None] = solara.use_reactive(None)
+
+    def open_thread(thread_id: str) -> None:
+        thread.set(thread_id)
+        tab.set(tabs.index("Threads"))
+
+    def open_decision(row: int) -> None:
+        decision.set(row)
+        tab.set(tabs.index("Decisions"))
+
+    with solara.lab.Tabs(value=tab):
+        for name in tabs:
+            solara.lab.Tab(name)
+    match tabs[tab.value]:
+        case "Feed":
+            Feed(run, open_thread, open_decision)
+        case "Threads":
+            Threads(run, thread, open_decision)
+        case "Decisions":
+            Inspector(run, decision)
+        case "Play":
+            Plots(_play_panels(run), [run])
+        case _:
+            if panels := next(iter(run_panels(run.info, run.metrics, run.tables)), None):
+                Plots(panels, [run])
+            show_blocks(closeness(run.info, run.metrics, run.tables))
+            if "Feed" in tabs and state.reporters is not None:
+                show_reporters(state.reporters)
+
+
+def _play_panels(run: Run) -> list[Panel]:
+    panels: list[Panel] = []
+    for game, plays in run.plays.groupby("game", sort=False):
+        panels += [partial(plot_trajectories, plays, game), partial(plot_beliefs_held, plays, game)]
+    return panels

@@ -1,0 +1,34 @@
+"""`mesa-gabm app` and `mesa-gabm report`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from mesa_gabm.cli.display import console
+from mesa_gabm.studies.reports import load_folder, write_report
+
+
+def serve_app(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A finished run or study to open.")] = None,
+    port: Annotated[int, Option(min=1, max=65535, help="The port, on this machine alone.")] = 8765,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Watch a simulation live, or read a finished one."""
+    if folder:
+        load_folder(folder)
+    environment = os.environ | {
+        "MESA_GABM_APP_FOLDER": str(folder or ""),
+        "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false",
+    }
+    options = ["--host", "127.0.0.1", "--port", str(port), "--production", "--open" if browser else "--no-open"]
+    start = [sys.executable, "-m", "solara", "run", "mesa_gabm.app.page", *options]
+    raise Exit(subprocess.call(start, env=environment))
+
+
+def report(folder: Annotated[Path, Argument(metavar="DIR", help="A finished run, calibration or study.")]) -> None:
+    """Write a folder's report.html again, from its tables."""
+    console.print(f"Saved in {write_report(folder)}")

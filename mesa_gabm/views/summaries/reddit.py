@@ -1,0 +1,33 @@
+"""A Reddit run beside the real hours."""
+
+from collections.abc import Iterator
+
+from mesa_gabm.views.blocks import Block, Json, figure, new_table
+
+_LEADING = ("actions", "post_share", "mean_depth")
+
+
+def summarise_reddit(metrics: Json) -> Iterator[Block]:
+    window, measures = metrics["window"], metrics["measures"]
+    if window["real"]:
+        known = {name: own for name in _LEADING if None not in ((own := measures[name])["simulated"], own["real"])}
+        pairs = (
+            f"{name.replace('_', ' ')} {figure(own['simulated'])} against {figure(own['real'])}"
+            for name, own in known.items()
+        )
+        yield f"Simulated against real, in {figure(window['hours'])} held-out hours: {'; '.join(pairs)}."
+    title = f"{window['hours']:.3g} hours beside the real ones" if window["real"] else "A forecast: no real window"
+    table = new_table("Measure", "Simulated", "Real", f"{window['training_windows']} training windows", title=title)
+    rows = measures | {f"{name}, distance": gap for name, gap in (metrics["distances"] or {}).items()}
+    for name, values in rows.items():
+        if values["simulated"] is not None:
+            span = values["training"] and f"{figure(values['training']['low'])} to {figure(values['training']['high'])}"
+            table.add_row(name.replace("_", " "), figure(values["simulated"]), figure(values.get("real")), span or "-")
+    yield table
+    if window["training_windows"]:
+        yield "The last column is the range over the same hours on earlier days: how much real days differ."
+    if (errors := metrics["per_user"]) and errors["users"]:
+        yield (
+            f"Post rates of the {errors['users']} users active on both sides: mean absolute error "
+            f"{figure(errors['post_rate_mae'])}, Jensen-Shannon divergence {figure(errors['js_divergence'])}."
+        )
