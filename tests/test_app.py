@@ -158,6 +158,7 @@ def test_a_finished_run_opens_with_no_model(page, finished):
         click(page, "Threads", "tab")
         shows_literally(page)
         click(page, "Why?")
+        click(page, "Later")
         expect(page.locator(".prompt")).to_contain_text("{{ 7*7 }}")
         fill(page, "Folder of a run", str(finished / "nowhere"))
         expect(page.get_by_role("alert")).to_contain_text("is not a run folder")

@@ -21,6 +21,8 @@ from mesa_gabm.views.report import closeness, title_of
 
 # Solara imports the page before it starts to report usage.
 solara.server.settings.telemetry.mixpanel_enable = False
+# It would lie over the text.
+solara.server.settings.theme.show_banner = False
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 FOLDER_VARIABLE = "MESA_GABM_APP_FOLDER"
@@ -66,7 +68,7 @@ def App(folder: str) -> None:
 
     solara.Title("mesa-gabm")
     solara.Style(render("style.css"))
-    with solara.Sidebar(), solara.Column(classes=["gabm"], style={"width": "19em", "padding": "0.5em"}, gap="4px"):
+    with solara.Sidebar(), solara.Column(classes=["gabm"], style={"padding": "0.5em"}, gap="4px"):
         solara.Select("Show", values=["Reddit", "Games", FINISHED], value=mode.value, on_value=switch)
         if mode.value == FINISHED:
             FolderControls(session, folder)
@@ -110,10 +112,10 @@ def Results(run: Run, state: State) -> None:
         case "Decisions":
             Inspector(run, decision)
         case "Play":
-            Plots(_play_panels(run), [run])
+            Plots(_play_panels(run), [run, "Play"])
         case _:
             if panels := next(iter(run_panels(run.info, run.metrics, run.tables)), None):
-                Plots(panels, [run])
+                Plots(panels, [run, _REAL])
             show_blocks(closeness(run.info, run.metrics, run.tables))
             if "Feed" in tabs and state.reporters is not None:
                 show_reporters(state.reporters)

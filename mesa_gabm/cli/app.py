@@ -1,12 +1,10 @@
 """`mesa-gabm app` and `mesa-gabm report`."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from mesa_gabm.cli.display import console
 from mesa_gabm.studies.reports import load_folder, write_report
@@ -20,13 +18,11 @@ def serve_app(
     """Watch a simulation live, or read a finished one."""
     if folder:
         load_folder(folder)
-    environment = os.environ | {
-        "MESA_GABM_APP_FOLDER": str(folder or ""),
-        "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false",
-    }
+    os.environ.update(MESA_GABM_APP_FOLDER=str(folder or ""), SOLARA_TELEMETRY_MIXPANEL_ENABLE="false")
+    from solara.__main__ import cli
+
     options = ["--host", "127.0.0.1", "--port", str(port), "--production", "--open" if browser else "--no-open"]
-    start = [sys.executable, "-m", "solara", "run", "mesa_gabm.app.page", *options]
-    raise Exit(subprocess.call(start, env=environment))
+    cli(["run", "mesa_gabm.app.page", *options])
 
 
 def report(folder: Annotated[Path, Argument(metavar="DIR", help="A finished run, calibration or study.")]) -> None:

@@ -117,12 +117,9 @@ def _by_round(ax: "Axes", label: str) -> "Axes":
 def _plays_by_round(plays: pd.DataFrame, game: str, column: str, ax: "Axes") -> None:
     own = plays[(plays["game"] == game) & (plays["role"] != "responder") & plays[column].notna()]
     for population, rows in own.groupby("population", sort=False):
-        rounds = rows.groupby("round")[column].agg(["mean", "sem"])
-        ax.errorbar(
-            rounds.index, rounds["mean"], rounds["sem"].fillna(0), marker="o", markersize=4, **_style(population)
-        )
+        ax.plot(rows.groupby("round")[column].mean(), marker="o", markersize=4, **_style(population))
     if len(own):
-        ax.set(xlabel="Round", title=game, xlim=(0.5, own["round"].max() + 0.5))
+        ax.set(xlabel="Round", xlim=(0.5, own["round"].max() + 0.5))
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         ax.legend(fontsize="small")
 
@@ -130,14 +127,14 @@ def _plays_by_round(plays: pd.DataFrame, game: str, column: str, ax: "Axes") -> 
 def plot_trajectories(plays: pd.DataFrame, game: str, ax: "Axes") -> "Axes":
     """Each population's mean action by round, from the `plays` table. Responses are left out."""
     _plays_by_round(plays, game, "action", ax)
-    ax.set(ylabel="Mean action (bars: standard error over plays)", ylim=(0, None))
+    ax.set(ylabel="Mean action", title=f"{game}: actions", ylim=(0, None))
     return ax
 
 
 def plot_beliefs_held(plays: pd.DataFrame, game: str, ax: "Axes") -> "Axes":
     """What stylised players expect of the others, by round."""
     _plays_by_round(plays, game, "belief", ax)
-    ax.set(ylabel="Belief about the others, as a share", ylim=(0, 1))
+    ax.set(ylabel="Belief about the others, as a share", ylim=(0, 1), title=f"{game}: beliefs")
     return ax if ax.lines else nothing_yet(ax, "Only stylised players have explicit beliefs")
 
 
