@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import Counter
 from typing import Any
 
 import mesa
@@ -29,7 +28,7 @@ class GenerativeAgent(mesa.Agent):
         self.name = name
         self.selector = selector
         self._step_of_draws = -1
-        self._draws: Counter[str] = Counter()
+        self._draws: dict[str, int] = {}
 
     def turn(self) -> Turn[Any]:
         """What the agent does in one step, with `yield from` before each `decide` and `write`."""
@@ -41,8 +40,8 @@ class GenerativeAgent(mesa.Agent):
         if step != self._step_of_draws:
             self._step_of_draws = step
             self._draws.clear()
-        self._draws[purpose] += 1
-        return self.model.noise.at(self.name, step, purpose, self._draws[purpose])
+        uses = self._draws[purpose] = self._draws.get(purpose, 0) + 1
+        return self.model.noise.at(self.name, step, purpose, uses)
 
     def decide(self, decision: Decision, selector: ActionSelector | None = None) -> Turn[str]:
         """Sample one of the options from the selector's probabilities, and log the decision."""
@@ -53,7 +52,7 @@ class GenerativeAgent(mesa.Agent):
         reading: dict[str, Any] = {"prompt": None, "raw": None}
         turn = selector.probabilities(decision, situation)
         given = yield from (self._noting(turn, decision, reading) if self.model.language else turn)
-        probabilities = [float(value) for value in given]
+        probabilities = np.asarray(given, float).tolist()
         valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0
         if not (valid and math.isclose(sum(probabilities), 1, abs_tol=1e-6)):
             raise ValueError(f"{selector!r} gave {probabilities}, no distribution over {decision.options}.")
@@ -95,6 +94,7 @@ class GenerativeAgent(mesa.Agent):
             return Text("")
         settings = self.model.settings
         defaults: dict[str, Any] = settings.model_dump(include={"max_tokens", "temperature", "repetition_penalty"})
-        text = yield from ask(Write(prompt, self.noise("write").seed(), **defaults | sampling))
+        defaults |= {} if "seed" in sampling else {"seed": self.noise("write").seed()}
+        text = yield from ask(Write(prompt, **defaults | sampling))
         self.model.counts["texts_cut_off"] += text.cut_off
         return text

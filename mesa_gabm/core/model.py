@@ -74,6 +74,7 @@ class GenerativeModel(mesa.Model):
         self.timeline = Timeline(self, interventions)
         self._probes: dict[str, Probes] = {}
         self._only_the_clock = False
+        self.shares_batches = False
 
     @staticmethod
     def make_datacollector(tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
@@ -97,7 +98,7 @@ class GenerativeModel(mesa.Model):
             return
         self._only_the_clock = True
         self.step()
-        self._only_the_clock = False
+        self._only_the_clock, self.shares_batches = False, True
         yield from self._whole_tick()
 
     def _whole_tick(self) -> Turn:

@@ -1,26 +1,19 @@
 """What all Reddit users do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mesa_gabm.core import GenerativeAgent
-from mesa_gabm.errors import InputError
-from mesa_gabm.reddit import prompts
-from mesa_gabm.reddit.budget import quoted
 from mesa_gabm.reddit.community import Visit
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.prompts import Page
-from mesa_gabm.reddit.texts import copied_share, shortened, tidy
-from mesa_gabm.turns import Turn
+from mesa_gabm.reddit.writing import Words, Writer
+from mesa_gabm.turns import KeyedRandom, Turn
 
 if TYPE_CHECKING:
     from mesa_gabm.reddit.model import RedditModel
-
-_TITLE_TOKENS = 32
-# Beyond the wanted length, to let the sentence in progress end.
-_SPARE_TOKENS = 16
-_ATTEMPTS = 5
-_MOSTLY = 0.5
 
 
 class Redditor(GenerativeAgent, ABC):
@@ -33,6 +26,7 @@ class Redditor(GenerativeAgent, ABC):
         super().__init__(model, name)
         self.agenda: list[Any] = []
         self.posts = self.comments = self.answers = 0
+        self._writer: Writer | None = None
 
     def turn(self) -> Turn[list[Item]]:
         written = []
@@ -46,7 +40,7 @@ class Redditor(GenerativeAgent, ABC):
         history = community.history(self.name, time)
         feed = community.prompts.feed(history, self.model.feed_for(self.name, time), time)
         if (yield from self.decide(community.action(self.name, feed, visit.post_rate))) == "post":
-            return (yield from self.post(feed, time))
+            return self.post(feed, time)
         if not feed.shown:
             self.model.counts["comments_without_a_feed"] += 1
             return None
@@ -56,58 +50,26 @@ class Redditor(GenerativeAgent, ABC):
     def comment(self, feed: Page, history: list[Item], time: float) -> Turn[Item]:
         """Choose a thread and something in it, and reply."""
 
-    def example(self, kind: str) -> str | None:
+    def example(self, kind: str, noise: KeyedRandom) -> str | None:
         """A real text as long as the next one of this kind should be, or None to leave that open."""
         return None
 
-    def post(self, feed: Page, time: float) -> Turn[Item]:
+    def post(self, feed: Page, time: float) -> Item:
         post_id = self._new_id("t3_")
-        title = yield from self._write_text(
-            feed.asking(prompts.ASK_TITLE), prompts.TITLE_LEAD, one_line=True, max_tokens=_TITLE_TOKENS
-        )
-        lead = prompts.BODY_LEAD.format(title=quoted(title, prompts.TITLE_CHARACTERS))
-        text = yield from self._compose(post_id, feed.asking(prompts.ASK_BODY), lead, "post")
-        return Item(post_id, None, post_id, self.name, time, title, text, 0, simulated=True)
+        blank = Item(post_id, None, post_id, self.name, time, "", "", 0, simulated=True)
+        return self._written(blank, lambda writer: writer.post(post_id, feed))
 
-    def reply(self, prompt: str, parent: Item, time: float, kind: str = "comment") -> Turn[Item]:
+    def reply(self, prompt: str, parent: Item, time: float, kind: str = "comment") -> Item:
         reply_id, depth = self._new_id("t1_"), (parent.depth or 0) + 1
-        text = yield from self._compose(reply_id, prompt, prompts.COMMENT_LEAD, kind)
-        return Item(reply_id, parent.id, parent.thread_id, self.name, time, None, text, depth, simulated=True)
+        blank = Item(reply_id, parent.id, parent.thread_id, self.name, time, None, "", depth, simulated=True)
+        return self._written(blank, lambda writer: writer.reply(reply_id, prompt, kind))
 
-    def _compose(self, item_id: str, prompt: str, lead: str, kind: str) -> Turn[str]:
-        """The first draft that is not mostly copied from the prompt, or else the least copied one."""
+    def _written(self, blank: Item, words: Callable[[Writer], Turn[Words]]) -> Item:
         if not self.model.language:
-            return ""
-        example = self.example(kind)
-        copied: dict[str, float | None] = {}
-        for attempt in range(self.drafts):
-            self.model.counts["copied_texts_retried"] += attempt > 0
-            text = yield from (self._write_like(example, prompt, lead) if example else self._write_text(prompt, lead))
-            copied[text] = copied_share(text, prompt + lead)
-            if (copied[text] or 0) <= _MOSTLY:
-                break
-        text = min(copied, key=lambda draft: copied[draft] or 0)
-        self.model.copied[item_id] = copied[text]
-        return text
-
-    def _write_like(self, example: str, prompt: str, lead: str) -> Turn[str]:
-        """A text about as long as the example."""
-        limit = self.model.settings.max_tokens
-        tokens = min(self.model.language.count_tokens([example])[0], limit)
-        prompt += prompts.ASK_LENGTH.format(words=min(len(example.split()), limit))
-        text = yield from self._write_text(
-            prompt, lead, max_tokens=min(tokens + _SPARE_TOKENS, limit), min_tokens=tokens
-        )
-        return shortened(text, len(example))
-
-    def _write_text(self, prompt: str, lead: str, one_line: bool = False, **sampling: Any) -> Turn[str]:
-        """A text that is not empty, unless the model is the null model."""
-        for _ in range(_ATTEMPTS):
-            text = tidy((yield from self.draft(prompt, lead=lead, **sampling)), one_line)
-            if text or not self.model.language:
-                return text
-            self.model.counts["empty_texts_retried"] += 1
-        raise InputError(f"The language model wrote nothing {_ATTEMPTS} times running. Try another model.")
+            return blank
+        if self._writer is None or self._writer.step != self.model.step_number:
+            self._writer = Writer(self)
+        return self.model.backlog.add(blank, self._writer, partial(words, self._writer))
 
     def _new_id(self, prefix: str) -> str:
         # Longer than any real id.

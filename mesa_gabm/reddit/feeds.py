@@ -28,7 +28,9 @@ FEEDS: dict[str, Feed] = {"newest": newest, "most-active": most_active}
 
 
 def posts_from(feed: Feed, forum: Forum, user: str, time: float, length: int) -> list[Item]:
-    """The feed's first `length` posts, checked, since the feed may be anyone's."""
+    """The feed's first `length` posts, checked unless the feed is ours."""
+    if feed in (newest, most_active):
+        return list(feed(forum, user, time, length))
     offered = feed(forum, user, time, length)
     posts = list(islice((post for post in offered if not isinstance(post, Item) or forum.in_view(post, time)), length))
     valid = all(

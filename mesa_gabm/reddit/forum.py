@@ -120,7 +120,8 @@ class Forum:
     def comment_count(self, thread_id: str, at: float, by_people: bool = False) -> int:
         if thread_id in self._moderated:
             return len(self.comments(thread_id, at, by_people))
-        return bisect_left(self._comments.get((thread_id, by_people), []), at, key=_TIME)
+        comments = self._comments.get((thread_id, by_people), ())
+        return len(comments) if not comments or comments[-1].time < at else bisect_left(comments, at, key=_TIME)
 
     def history(self, author: str, at: float) -> list[Item]:
         """An author's items, oldest first."""

@@ -45,12 +45,21 @@ class ActionLog:
 
     def collect(self) -> None:
         """The model every step. Agents, of whom there can be many, every hour and at the end."""
-        step, reporters = self._model.step_number, self.datacollector.agent_reporters
+        collector, step = self.datacollector, self._model.step_number
+        reporters, collector.agent_reporters = collector.agent_reporters, {}
         # Mesa 3.3's batch_run reads the agents of the last step but one.
-        if step % (HOUR // TICK) and step < self._model.settings.ticks - 1:
-            self.datacollector.agent_reporters = {}
-        self.datacollector.collect(self._model)
-        self.datacollector.agent_reporters = reporters
+        due = step % (HOUR // TICK) == 0 or step >= self._model.settings.ticks - 1
+        ours = tuple(reporters) == _AGENT_REPORTERS
+        if due and not ours:
+            collector.agent_reporters = reporters
+        collector.collect(self._model)
+        collector.agent_reporters = reporters
+        if due and ours:
+            # The rows that Mesa would make. It takes ten times as long, which would be a third of a large run.
+            now = getattr(self._model, "time", step)
+            collector._agent_records[now] = [
+                (now, one.unique_id, one.name, one.posts, one.comments, one.answers) for one in self._model.agents
+            ]
 
 
 def _ratio(part: int, whole: int) -> float | None:

@@ -16,6 +16,7 @@ from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import interventions as kinds
 from mesa_gabm.reddit.agents import Redditor
+from mesa_gabm.reddit.backlog import Backlog
 from mesa_gabm.reddit.community import Community, Visit
 from mesa_gabm.reddit.data import Data, read_trace, thread_graph
 from mesa_gabm.reddit.data.values import parse_time
@@ -32,6 +33,7 @@ from mesa_gabm.reddit.validation import Comparison
 from mesa_gabm.selection import ActionSelector, Probes
 from mesa_gabm.turns import Turn
 
+_LONGEST_BACKLOG = 64
 _COUNTS = (
     "empty_texts_retried",
     "copied_texts_retried",
@@ -76,6 +78,7 @@ class RedditModel(GenerativeModel):
         self.forum = Forum.of(self.training)
         self.community: Community = (PaperCommunity if settings.preset == "paper" else LivingCommunity)(self)
         self.moderation = Moderation(self.forum, settings.feed, settings.feed_length)
+        self.backlog = Backlog(self)
         self.simulated: list[Item] = []
         self.visits = 0
         # For each simulated item's id, the share of its text that was in its prompt.
@@ -94,10 +97,15 @@ class RedditModel(GenerativeModel):
                 self.visits += isinstance(event, Visit)
                 self._redditor(event.user).agenda.append(event)
             written = yield from self.take_turns(map(self._redditor, dict.fromkeys(event.user for event in events)))
+            # In a study other runs fill the batch, and a text that is put off would be written apart from theirs.
+            if self.shares_batches or len(self.backlog) >= _LONGEST_BACKLOG:
+                yield from self.backlog.write_all()
             for item in sorted((item for items in written for item in items), key=attrgetter("time")):
                 self._publish(item)
         self._log.collect()
         self.running = self.step_number < self.settings.ticks
+        if not self.running:
+            yield from self.backlog.write_all()
 
     def feed_for(self, user: str, time: float) -> list[Item]:
         return self.moderation.feed_for(user, time)

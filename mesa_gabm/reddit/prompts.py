@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from mesa_gabm.core.language import Language
 from mesa_gabm.reddit.budget import Budget, left_out, quoted
@@ -92,9 +93,10 @@ class Prompts:
         return "\n".join([heading, *left_out(len(written) - kept, "older entries"), *reversed(lines[:kept])])
 
 
-def numbers(first: int, count: int) -> list[str]:
+@cache
+def numbers(first: int, count: int) -> tuple[str, ...]:
     """Labels of at least two digits. After a bare 2, small models expect 20 and seldom stop."""
-    return [f"{number:02}" for number in range(first, first + count)]
+    return tuple(f"{number:02}" for number in range(first, first + count))
 
 
 def describe_post(post: Item, characters: int = POST_CHARACTERS) -> str:

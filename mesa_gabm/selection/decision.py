@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,13 @@ class Decision:
     identities: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        labels = self.options
-        if isinstance(labels, str) or not all(isinstance(label, str) and label for label in labels):
-            raise InputError(f"The options of {self.name!r} must be a list of non-empty strings: {labels!r}.")
-        for names in (labels, labels if self.identities is None else self.identities):
+        labels, identities = tuple(self.options), self.identities
+        if isinstance(self.options, str) or not all(map(isinstance, labels, repeat(str))) or not all(labels):
+            raise InputError(f"The options of {self.name!r} must be a list of non-empty strings: {self.options!r}.")
+        for names in (labels,) if identities is None else (labels, identities):
             if not 0 < len(labels) == len(names) == len(set(names)):
                 raise InputError(f"{self.name!r} needs distinct options, with one identity each: {names!r}.")
-        object.__setattr__(self, "options", tuple(labels))
+        object.__setattr__(self, "options", labels)
         if self.rates is not None:
             object.__setattr__(self, "rates", self._in_order(self.rates))
 
@@ -52,11 +53,11 @@ class Decision:
             if by_label.keys() != set(self.options):
                 raise InputError(f"The rates of {self.name!r} must name exactly its options: {list(by_label)}.")
             rates = [by_label[label] for label in self.options]
-        values = [float(rate) for rate in rates]
+        values = list(map(float, rates))
         total = sum(values)
         if len(values) != len(self.options) or min(values) < 0 or not math.isclose(total, 1, abs_tol=1e-6):
             raise InputError(f"{self.name!r} needs one rate an option, from 0 to 1, that sum to 1: {values}.")
-        return tuple(value / total for value in values)
+        return tuple(values if total == 1 else [value / total for value in values])
 
     @property
     def target(self) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class KeyedRandom:
     """A source of random numbers named by a key, such as (seed, agent, step, purpose).
 
@@ -26,7 +26,7 @@ class KeyedRandom:
 
     def at(self, *parts: object) -> "KeyedRandom":
         """The source whose key is this one's followed by `parts`, which count by their `str`."""
-        return KeyedRandom(self.key + "".join([f"\x1f{part}" for part in parts]))
+        return KeyedRandom(self.key + "\x1f%s" * len(parts) % parts)
 
     def bits(self) -> int:
         """64 random bits."""
@@ -56,8 +56,10 @@ class KeyedRandom:
         Each option's noise follows its identity, so adding, removing or reordering other options, or
         nudging the probabilities, seldom changes the choice.
         """
-        speeds = [
-            probability and probability / self.at(identity).exponential()
-            for identity, probability in zip(identities, probabilities, strict=True)
-        ]
+        # This is `probability / self.at(identity).exponential()`, with the shared part of the keys hashed once.
+        shared, speeds = blake2b(f"{self.key}\x1f".encode(), digest_size=8), []
+        for identity, probability in zip(identities, probabilities, strict=True):
+            own = shared.copy()
+            own.update(str(identity).encode())
+            speeds.append(probability / -math.log(((int.from_bytes(own.digest()) >> 12) + 0.5) / 2**52))
         return speeds.index(max(speeds))

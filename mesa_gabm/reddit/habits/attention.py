@@ -17,7 +17,7 @@ _MOST_CHOICES = 5000
 
 
 def _size(forum: Forum, post: Item, at: float) -> int:
-    return min(_LARGEST_SIZE, forum.comment_count(post.id, at, by_people=True).bit_length())
+    return min(_LARGEST_SIZE, forum.comment_count(post.id, at, True).bit_length())
 
 
 def _joinable(forum: Forum, thread_id: str, user: str | None, at: float) -> dict[int, list[Item]]:

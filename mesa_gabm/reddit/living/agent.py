@@ -7,7 +7,7 @@ from mesa_gabm.reddit.community import Delivery, Event
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.living.prompts import ASK_COMMENT, ASK_REPLY
 from mesa_gabm.reddit.prompts import Page
-from mesa_gabm.turns import Turn
+from mesa_gabm.turns import KeyedRandom, Turn
 
 if TYPE_CHECKING:
     from mesa_gabm.reddit.living.community import LivingCommunity
@@ -32,7 +32,7 @@ class Member(Redditor):
         target, items = community.target(history, post, self.name, time, self.noise("skim"))
         parent = items[(yield from self.decide(target))] if len(items) > 1 else post
         page = community.prompts.conversation(history, self.name, parent)
-        return (yield from self.reply(page.asking(ASK_COMMENT if parent.is_post else ASK_REPLY), parent, time))
+        return self.reply(page.asking(ASK_COMMENT if parent.is_post else ASK_REPLY), parent, time)
 
     def consider(self, delivery: Delivery) -> Turn[Item | None]:
         """Answer a reply, or ignore it."""
@@ -43,7 +43,7 @@ class Member(Redditor):
         rate = community.habits.conversations.rate(notification)
         if (yield from self.decide(community.answer(page, notification, rate))) == "ignore":
             return None
-        return (yield from self.reply(page.asking(ASK_REPLY), notification.reply, delivery.time, "answer"))
+        return self.reply(page.asking(ASK_REPLY), notification.reply, delivery.time, "answer")
 
-    def example(self, kind: str) -> str | None:
-        return self._community.habits.lengths.example(self.name, kind, self.noise("length"))
+    def example(self, kind: str, noise: KeyedRandom) -> str | None:
+        return self._community.habits.lengths.example(self.name, kind, noise)

@@ -45,7 +45,7 @@ class PaperRedditor(Redditor):
         post = yield from self._pick_unaided("thread", feed, ASK_THREAD, first_number=1)
         thread = self._prompts.thread(history, post, self.model.forum.comments(post.id, time))
         parent = yield from self._pick_unaided("target", thread, ASK_TARGET, first_number=0)
-        return (yield from self.reply(thread.asking(self._prompts.ask_reply(parent)), parent, time))
+        return self.reply(thread.asking(self._prompts.ask_reply(parent)), parent, time)
 
     def _pick_unaided(self, name: str, page: Page, question: str, first_number: int) -> Turn[Item]:
         """The language model's own pick under every selector, or an even chance under the null model."""

@@ -1,0 +1,137 @@
+"""The same users and feed in mesa-gabm, camel-oasis and mesa-llm, on one server on this machine."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+import pandas as pd
+from timing import LLM, empty_stores
+
+from mesa_gabm import RedditModel
+from mesa_gabm.reddit.community import Visit
+from mesa_gabm.turns import drive, metered
+
+HERE = Path(__file__).resolve().parent
+PEERS = {"camel-oasis": (".venv-oasis", "oasis_forum.py"), "mesa-llm": (".venv-mesa-llm", "mesa_llm_forum.py")}
+OUTPUT_CAP = 64
+VLLM = {
+    "VLLM_CPU_OMP_THREADS_BIND": "nobind",
+    "VLLM_CPU_KVCACHE_SPACE": "6",
+    "VLLM_NO_USAGE_STATS": "1",
+    # For the call that empties the prefix cache.
+    "VLLM_SERVER_DEV_MODE": "1",
+}
+
+
+class Scenario:
+    """The most active users each act once a step, on the feed as it stood at the cutoff."""
+
+    def __init__(self, data: Path, cutoff: str, users: int, steps: int, server: str, concurrency: int = 32) -> None:
+        self.steps, self.server = steps, server
+        engine = {"concurrency": concurrency, "timeout": 7200}
+        self.model = RedditModel(
+            data, llm=LLM, server=server, engine=engine, cutoff=cutoff, max_tokens=OUTPUT_CAP, rng=0
+        )
+        self.users = self.model.training.actions["author"].value_counts().index[:users].tolist()
+
+    def for_peers(self) -> dict[str, Any]:
+        """The very titles and histories that our prompts hold."""
+        model, now = self.model, self.model.now
+        histories = [model.community.prompts._history(model.community.history(user, now)) for user in self.users]
+        titles = [post.title[:200] for post in model.feed_for("", now)]
+        return {"llm": LLM, "server": self.server, "steps": self.steps, "titles": titles, "histories": histories}
+
+    def run(self) -> dict[str, float]:
+        model, start = self.model, time.perf_counter()
+        agents = [model.community.agent(user) for user in self.users]
+        items = []
+        for _ in range(self.steps):
+            model.steps += 1
+            for agent in agents:
+                agent.agenda.append(Visit(model.now, agent.name, post_rate=0.1))
+            items += drive(metered(model.take_turns(agents), model.usage), model.language.answer)
+            model.backlog.finish()
+        completed = sum(bool(item.text) for own in items for item in own)
+        return {"seconds": time.perf_counter() - start, "attempts": len(agents) * self.steps, "completed": completed}
+
+
+def run_peer(name: str, scenario: dict[str, Any], folder: str) -> dict[str, float]:
+    environment, script = PEERS[name]
+    (file := Path(folder) / "scenario.json").write_text(json.dumps(scenario))
+    offline = {"OPENAI_API_KEY": "unused", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "HF_HUB_OFFLINE": "1"}
+    command = [HERE.parent / environment / "bin" / "python", HERE / "peers" / script, file]
+    ended = subprocess.run(command, cwd=folder, env=os.environ | offline, capture_output=True, text=True, check=False)
+    if ended.returncode:
+        raise RuntimeError(f"{name} failed:\n{ended.stderr[-3000:]}")
+    return json.loads((Path(folder) / "result.json").read_bytes())
+
+
+@contextmanager
+def serving(command: Sequence[Any], environment: dict[str, str]) -> Iterator[str]:
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = str(free.getsockname()[1])
+    words = [str(word).replace("PORT", port) for word in command]
+    with subprocess.Popen(words, env=os.environ | environment, stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                try:
+                    httpx.get(f"http://127.0.0.1:{port}/version")
+                    break
+                except httpx.TransportError:
+                    time.sleep(1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+def counters(server: str) -> pd.Series:
+    """What the server itself has counted."""
+    page = httpx.get(f"{server}/metrics").text
+    names = ("prompt_tokens", "prompt_tokens_cached", "generation_tokens")
+    return pd.Series({name: sum(map(float, re.findall(rf"(?m)^vllm:{name}_total\S* (\S+)", page))) for name in names})
+
+
+def on_vllm(data: Path, cutoff: str, users: int = 20, steps: int = 3) -> pd.DataFrame:
+    options = "--host 127.0.0.1 --port PORT --dtype float32 --max-model-len 8192 --block-size 32 --enforce-eager"
+    options += " --enable-prompt-tokens-details --enable-auto-tool-choice --tool-call-parser hermes"
+    start = [HERE.parent / ".venv-vllm/bin/python", "-m", "vllm.entrypoints.openai.api_server", "--model", LLM]
+    cap = ["--override-generation-config", json.dumps({"max_new_tokens": OUTPUT_CAP})]
+    found = {}
+    with serving([*start, *options.split(), *cap], VLLM) as server, empty_stores() as scratch:
+        scenario = Scenario(data, cutoff, users, steps, server)
+        given = scenario.for_peers()
+        for name in ("mesa-gabm", *reversed(PEERS)):
+            httpx.post(f"{server}/reset_prefix_cache", timeout=60).raise_for_status()
+            before = counters(server)
+            found[name] = own = run_peer(name, given, scratch) if name in PEERS else scenario.run()
+            spent = (counters(server) - before) / own["attempts"]
+            own["seconds an attempt"] = own["seconds"] / own["attempts"]
+            own["computed prompt tokens an attempt"] = spent["prompt_tokens"] - spent["prompt_tokens_cached"]
+            own["written tokens an attempt"] = spent["generation_tokens"]
+            if name not in PEERS:
+                own["computed tokens an attempt, by our own count"] = (
+                    scenario.model.usage.computed_prompt_tokens / own["attempts"]
+                )
+            print(name, own, flush=True)
+    return pd.DataFrame(found)
+
+
+def on_mock(data: Path, cutoff: str, users: int = 1000) -> pd.DataFrame:
+    with serving([sys.executable, HERE / "mock_server.py", "PORT", LLM], {}) as server, empty_stores() as scratch:
+        # A scenario each, so that making the peers' histories leaves us no counted tokens.
+        given = Scenario(data, cutoff, users, 1, server).for_peers()
+        found = {"mesa-gabm": Scenario(data, cutoff, users, 1, server).run()}
+        found |= {name: run_peer(name, given, scratch) for name in PEERS}
+    table = pd.DataFrame(found)
+    table.loc["actions a second"] = table.loc["completed"] / table.loc["seconds"]
+    return table
