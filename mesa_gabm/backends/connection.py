@@ -2,6 +2,8 @@
 
 import os
 import time
+from functools import partial
+from queue import LifoQueue
 from typing import Any
 
 import httpx
@@ -23,12 +25,13 @@ class Connection:
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds characters that no key has.")
-        self._client = httpx.Client(
-            headers={"Content-Type": "application/json"}
-            | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
-            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
-            limits=httpx.Limits(max_connections=concurrency, max_keepalive_connections=concurrency),
-        )
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
+        settings = httpx.Timeout(timeout, connect=min(timeout, 10))
+        self._new_client = partial(httpx.Client, headers=headers, timeout=settings, verify=httpx.create_ssl_context())
+        # A client for each call in flight, since one client looks over all its connections at every call.
+        self._idle: LifoQueue[httpx.Client | None] = LifoQueue()
+        for _ in range(concurrency):
+            self._idle.put(None)
 
     def ask(self, path: str, body: dict[str, Any] | None = None, patient: bool = True) -> tuple[Any, int]:
         """The answer, and how many retries it took. Raises `ConnectionError` once they are used up."""
@@ -37,7 +40,7 @@ class Connection:
             if attempt:
                 time.sleep(min(self._backoff * 2 ** (attempt - 1), _LONGEST_PAUSE))
             try:
-                response = self._client.request("GET" if body is None else "POST", self.url + path, content=content)
+                response = self._send(path, content)
             except httpx.TransportError as error:
                 fault = f"{type(error).__name__}: {error}"
                 continue
@@ -48,6 +51,13 @@ class Connection:
             f"The server at {self.url} gave no answer in {attempt + 1} attempts ({fault}). "
             "Repeat the command once it is up."
         )
+
+    def _send(self, path: str, content: bytes | None) -> httpx.Response:
+        client = self._idle.get() or self._new_client()
+        try:
+            return client.request("GET" if content is None else "POST", self.url + path, content=content)
+        finally:
+            self._idle.put(client)
 
     def _read(self, response: httpx.Response) -> Any:
         if response.status_code in (401, 403):

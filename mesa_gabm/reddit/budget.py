@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from mesa_gabm.errors import InputError
 
@@ -13,6 +14,7 @@ _NOTE_TOKENS = 16
 _LATER_EDIT = re.compile(r"(?i)(?<=\s)[*_#(\[]{0,4}(?:edit|update|eta)[ #\d*_]{0,6}:.*", re.DOTALL)
 
 
+@lru_cache(maxsize=2**15)
 def quoted(text: str, characters: int) -> str:
     """The text's start as one quoted line, so that it cannot pose as another entry or section."""
     line = " ".join(_LATER_EDIT.sub("", text.strip()).split())

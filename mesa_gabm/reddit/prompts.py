@@ -81,12 +81,13 @@ class Prompts:
         heading = "What you wrote here before:"
         written = [item for item in items if item.title or item.text]
         # Few entries can fit, so a long history is not tokenised in full.
-        newest = written[::-1][: self._history_budget.tokens // 4]
-        lines = [
-            ("- Post: " if item.is_post else "- Comment: ") + quoted(item.title or item.text, _HISTORY_CHARACTERS)
-            for item in newest
-        ]
-        kept = self._history_budget.less(heading).fitting(lines)
+        newest, budget = written[::-1][: self._history_budget.tokens // 4], self._history_budget.less(heading)
+        lines: list[str] = []
+        while (kept := budget.fitting(lines)) == len(lines) < len(newest):
+            lines += [
+                ("- Post: " if item.is_post else "- Comment: ") + quoted(item.title or item.text, _HISTORY_CHARACTERS)
+                for item in newest[len(lines) : 2 * len(lines) + 8]
+            ]
         self._counts["histories_shortened"] += kept < len(written)
         if not kept:
             return ""

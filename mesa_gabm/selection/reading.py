@@ -1,13 +1,13 @@
 """Reading a language model's own view of a decision."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_softmax
 
 from mesa_gabm.selection.decision import Decision, Probes
-from mesa_gabm.turns import KeyedRandom, Score, Turn, Write, ask, together
+from mesa_gabm.turns import KeyedRandom, Score, Scores, Turn, Write, ask, together
 
 RATIONALE_TOKENS = 96
 
@@ -19,7 +19,10 @@ def read_logits(decision: Decision, noise: KeyedRandom, reasoning: bool, probe: 
         prompt += "\n\nDo not answer yet. First weigh it up, in a sentence or two."
         rationale = yield from ask(Write(prompt, noise.at("rationale").seed(), RATIONALE_TOKENS, probe=probe))
         prompt += f"\n\nYour thoughts: {' '.join(rationale.text.split())}\n\nNow give the answer alone."
-    scores = yield from ask(Score(prompt, tuple(decision.options), probe))
+    return _normalised((yield from ask(Score(prompt, tuple(decision.options), probe))), decision)
+
+
+def _normalised(scores: Scores, decision: Decision) -> np.ndarray:
     if not np.isfinite(scores.logprobs).all():
         raise FloatingPointError(f"The engine scored {decision.name!r} as {scores.logprobs}. Try another dtype.")
     return log_softmax(scores.logprobs)
@@ -42,13 +45,27 @@ class ProbeReader:
 
     def read(self, wanted: Iterable[tuple[Hashable, int]]) -> Turn[list[Reading]]:
         """The readings for pairs of a calibration and an index, in one batch."""
-        return together(self._read_one(calibration, index) for calibration, index in wanted)
+        pairs, memory = list(wanted), self.probes.memory
+        missing = [pair for pair in pairs if ("reading", self.reasoning, *pair) not in memory]
+        # Every agent of a step may be waiting for the same readings, so each does as little for them as it can.
+        yield from together(self._read_one(*pair) for pair in missing) if self.reasoning else self._score(missing)
+        return [memory["reading", self.reasoning, *pair] for pair in pairs]
 
-    def _read_one(self, calibration: Hashable, index: int) -> Turn[Reading]:
-        key = ("reading", self.reasoning, calibration, index)
+    def _context(self, calibration: Hashable, index: int) -> Decision:
+        key = ("context", calibration, index)
         if key not in self.probes.memory:
-            decision = self.probes.context(calibration, index)
-            noise = KeyedRandom.of("probe", decision.name, calibration, index)
-            logits = yield from read_logits(decision, noise, self.reasoning, probe=True)
-            self.probes.memory[key] = Reading(decision, logits)
+            self.probes.memory[key] = self.probes.context(calibration, index)
         return self.probes.memory[key]
+
+    def _score(self, pairs: Sequence[tuple[Hashable, int]]) -> Turn:
+        decisions = [self._context(*pair) for pair in pairs]
+        answers = (yield [Score(one.prompt, tuple(one.options), probe=True) for one in decisions]) if pairs else []
+        for pair, decision, scores in zip(pairs, decisions, answers, strict=True):
+            if (key := ("reading", False, *pair)) not in self.probes.memory:
+                self.probes.memory[key] = Reading(decision, _normalised(scores, decision))
+
+    def _read_one(self, calibration: Hashable, index: int) -> Turn:
+        decision = self._context(calibration, index)
+        noise = KeyedRandom.of("probe", decision.name, calibration, index)
+        logits = yield from read_logits(decision, noise, self.reasoning, probe=True)
+        self.probes.memory["reading", self.reasoning, calibration, index] = Reading(decision, logits)

@@ -45,11 +45,20 @@ class ProbeSampler:
     max_probes: int
 
     def sample(self, calibration: Hashable) -> Turn[ProbeSample]:
-        memory, key = (self.reader.probes.memory, ("sample", self.reader.reasoning, self.tolerance, self.max_probes))
-        if (key, calibration) not in memory:
-            pooled = len(self.reader.probes.panel) > 1 and self._cap > 1
-            memory[key, calibration] = yield from (self._pooled if pooled else self._alone)(calibration)
-        return memory[key, calibration]
+        if known := self._known(calibration):
+            return known
+        pooled = len(self.reader.probes.panel) > 1 and self._cap > 1
+        sample = yield from (self._pooled if pooled else self._alone)(calibration)
+        self.reader.probes.memory[self._key, calibration] = sample
+        return sample
+
+    def _known(self, calibration: Hashable) -> ProbeSample | None:
+        """The sample, if it was taken before, or by another agent while this one waited."""
+        return self.reader.probes.memory.get((self._key, calibration))
+
+    @property
+    def _key(self) -> Hashable:
+        return "sample", self.reader.reasoning, self.tolerance, self.max_probes
 
     @property
     def _cap(self) -> int:
@@ -63,6 +72,8 @@ class ProbeSampler:
         while needed > count:
             count = needed
             readings = yield from self.reader.read((calibration, index) for index in range(count))
+            if known := self._known(calibration):
+                return known
             labels, logits, rates = _tabulate(readings)
             variance = _log_odds_variance(logits) if rates is None else _weighted_variance(logits, rates)
             # At most doubling, so that one noisy estimate of the spread wastes little.
