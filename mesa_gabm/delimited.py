@@ -4,7 +4,8 @@ import csv
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
-_DELIMITERS = ",;\t"
+# The first wins where the header is one cell, so that a decimal comma below it stays in its number.
+_DELIMITERS = ";,\t"
 _TITLE_LINES = 20
 # Half of a surrogate pair, which no decoded file holds.
 _LONE_RETURN = "\ud800"

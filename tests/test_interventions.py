@@ -219,3 +219,39 @@ def test_games_refuse_a_change_of_shape_and_one_that_comes_too_late():
 def test_a_model_of_ones_own_takes_interventions():
     model = Election(llm="none", rng=1, interventions=ScaleRates(at=1, decision="vote", option="yes", factor=0))
     assert [{vote for vote, _ in model.outcome().values()} for _ in range(2)] == [{"yes", "no"}, {"no"}]
+
+
+def test_a_moderator_sees_injected_posts():
+    model = run(Moderator(pattern="hoax", delay_minutes=30), InjectPost(at=1, title="A hoax"), llm="none", hours=2)
+    assert model.items().set_index("id").loc["t3_injected1", "removed"] == CUTOFF + 1.5 * HOUR
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        ChangeGame(at=5, game="beauty-contest", parameters={"p": 0.2}),
+        ScaleRates(at=5, decision="beauty-contest guess", option="0", factor=2),
+    ],
+)
+def test_an_intervention_on_a_game_that_has_ended_is_an_error(late):
+    model = GameModel("beauty-contest,public-goods", "human-like", llm="none", interventions=late)
+    with pytest.raises(InputError, match=r"after the last round|with rates to come"):
+        model.run_model()
+
+
+def test_only_nulls_that_are_built_in_are_marked(control):
+    assert [bool(control.cannot_respond(name)) for name in ("visits", "reply_delay_minutes", "posts")] == [
+        True,
+        False,
+        False,
+    ]
+    puppets = RedditModel(llm=FakeBackend(), selector="puppeteered")
+    assert [bool(puppets.cannot_respond(name)) for name in ("post_rate_mae", "copied_text")] == [True, False]
+    for mixed in (False, True):
+        games = GameModel("ultimatum", "autonomous,puppeteered", llm=FakeBackend(), mixed=mixed)
+        assert [bool(games.cannot_respond(f"ultimatum puppeteered {name}")) for name in ("offer", "fidelity")] == [
+            not mixed,
+            False,
+        ]
+    with pytest.raises(InputError, match="no use for rates"):
+        run(ScaleRates(decision="action", option="post", factor=2), selector="autonomous")

@@ -403,3 +403,78 @@ def test_an_old_pinned_post_does_not_deflate_taoisms_rates(real_reddit):
     for name in ("actions", "post_share", "mean_depth"):
         measure = model.metrics()["measures"][name]
         assert 0.7 * measure["training"]["low"] < measure["simulated"] < 1.3 * measure["training"]["high"]
+
+
+POSTS = pd.DataFrame({"id": ["p"], "title": "T", "self_text": "S", "author": "ann", "created_utc": T})
+COMMENTS = pd.DataFrame(
+    {"post_id": "p", "comment_id": ["a", "b"], "parent_id": [None, "a"], "author": ["bob", "cy"], "body": "B"}
+).assign(created_utc=[T + 1, T + 2])
+WHOLE = [["t3_p", "ann", T, "S", 0], ["t1_a", "bob", T + 1, "B", 1], ["t1_b", "cy", T + 2, "B", 2]]
+
+
+def outline(data, **arguments):
+    return [[row[index] for index in (0, 3, 4, 6, 7)] for row in tree(data, **arguments)]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.concat([POSTS, COMMENTS]),
+        POSTS.merge(COMMENTS, left_on="id", right_on="post_id", suffixes=("", "_comment")),
+        POSTS.merge(COMMENTS, left_on="id", right_on="post_id", suffixes=("", "_comment")).drop(columns="post_id"),
+        COMMENTS.merge(POSTS, left_on="post_id", right_on="id", suffixes=("", "_post")),
+        [POSTS, COMMENTS.assign(post_title="T", _id="x")],
+        [POSTS, COMMENTS.drop(columns="created_utc").assign(date="2020/9/13", time=["12:26:41", "12:26:42"])],
+        [
+            COMMENTS.rename(columns={"comment_id": "id", "body": "text"}),
+            POSTS.drop(columns="title").assign(post_id="p", parent_id=None),
+        ],
+    ],
+    ids=["stacked", "joined", "joined by id alone", "joined from the comments", "titles", "date and time", "no title"],
+)
+def test_tables_as_pandas_users_combine_them(tmp_path, table):
+    assert outline(table) == WHOLE
+    if isinstance(table, pd.DataFrame):
+        assert outline(save(tmp_path / "a.csv", table.to_csv())) == WHOLE
+        assert outline(save(tmp_path / "a.json", table.to_json(orient="records", indent=2))) == WHOLE
+
+
+def test_a_comment_never_takes_its_posts_author():
+    table = POSTS.merge(
+        COMMENTS.rename(columns={"author": "who"}), left_on="id", right_on="post_id", suffixes=("", "_comment")
+    )
+    with pytest.raises(InputError, match="no column 'comment_author'"):
+        read_trace(table)
+    assert outline(table, columns={"comment_author": "who"}) == WHOLE
+    with pytest.raises(InputError, match="no column 'nope'"):
+        read_trace([POSTS, COMMENTS], columns={"selftext": "nope"})
+
+
+def test_comments_and_partitions_follow_their_subreddit(tmp_path):
+    posts = pd.concat([POSTS.assign(subreddit="A"), POSTS.assign(id="q", subreddit="B")])
+    comments = pd.concat([COMMENTS, COMMENTS.assign(post_id="q", comment_id=["c", "d"], parent_id=None)])
+    posts.to_parquet(tmp_path, partition_cols=["subreddit"])
+    stacked = pd.concat([comments.assign(subreddit="NA"), posts])
+    assert outline([comments, tmp_path], subreddit="a") == outline(stacked, subreddit="a") == WHOLE
+
+
+def test_the_fullest_copy_wins_in_any_order():
+    copies = [post("p", T, "[deleted]"), post("p", T + 50, title="[deleted by user]"), post("p", T + 50)]
+    assert tree(pd.DataFrame(copies)) == tree(pd.DataFrame(copies[::-1])) == tree(pd.DataFrame(copies[2:]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Alice](https://www.reddit.com/user/Alice)",
+        "/r/changemyview/wiki/user/Alice",
+        "/message/compose/?subject=x&to=Alice",
+        r"hi\nu/Alice and @Alice",
+        "/u/**Alice** reddit.com%2Fuser%2FAlice",
+        r"u/Alice_1, or alice\_1 as I call her",
+    ],
+)
+def test_names_in_links_and_kept_columns_are_hidden(text):
+    table = pd.DataFrame([post("p", T, selftext=text, who="Alice", author_fullname="t2_alice")])
+    items = read_trace(table, columns={"author": "who"}, keep=["who", "author_fullname"]).items
+    assert "alice" not in items.to_csv().lower() and read_trace(items).items["text"].equals(items["text"])

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from helpers import FakeBackend, comment, post, sample_records, write_records
 
-from mesa_gabm import InputError, RedditModel, Text
+from mesa_gabm import InputError, RedditModel, Text, Write
 from mesa_gabm.reddit.habits.attention import fit_weights
 from mesa_gabm.reddit.habits.propensity import Propensity
 from mesa_gabm.reddit.times import DAY, HOUR, WEEK
+from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.turns import KeyedRandom
 
 # A Thursday, on which Unix weeks begin.
@@ -302,3 +303,13 @@ def test_a_draft_that_parrots_its_prompt_is_written_again():
     model.run_model()
     assert np.mean([item.text.startswith("You are") for item in model.simulated]) == pytest.approx(1 / 8, abs=0.07)
     assert model.counts["copied_texts_retried"] == pytest.approx(0.75 * len(model.simulated), rel=0.25)
+
+
+def test_texts_that_are_put_off_are_the_same_texts_in_fewer_batches():
+    engines = FakeBackend(), FakeBackend()
+    later, at_once = (RedditModel(llm=engine, hours=12, max_probes=2, rng=1) for engine in engines)
+    later.run_model()
+    assert [error for _, error in run_merged([at_once])] == [None]
+    pd.testing.assert_frame_equal(later.items(), at_once.items())
+    fewer, more = (sum(isinstance(batch[0], Write) for batch in engine.batches) for engine in engines)
+    assert fewer < more and later.usage.generated_tokens == at_once.usage.generated_tokens

@@ -101,7 +101,7 @@ def test_the_contract_holds_on_a_real_server(monkeypatch):
                 time.sleep(1)
             assert failures(load_backend(SMALL_LLM, server=f"http://127.0.0.1:{port}")) == {}
             monkeypatch.setenv("VLLM_API_KEY", "another")
-            with pytest.raises(InputError, match="refused the key"):
+            with pytest.raises(ConnectionError, match="refused the key"):
                 load_backend(SMALL_LLM, engine={"retries": 0}, server=f"http://127.0.0.1:{port}")
         finally:
             server.terminate()

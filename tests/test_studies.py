@@ -14,6 +14,7 @@ from test_core import Election
 from mesa_gabm import GameModel, InputError, RedditModel, estimate_tokens, load_run, load_study, run_study
 from mesa_gabm.studies import read_study
 from mesa_gabm.studies.effects import NO_DIFFERENCE, paired_effects, summarise
+from mesa_gabm.studies.execution import execute
 from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.study import check_study
 
@@ -39,6 +40,15 @@ def logged(*logs):
 def contents(folder):
     files = [*folder.glob("*.csv"), *folder.glob("runs/*/*/*.parquet"), *folder.glob("runs/*/*/metrics.json")]
     return {str(file.relative_to(folder)): file.read_bytes() for file in files}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def without_reports():
+    """Drawing them would take most of these tests' time, and test_views.py has them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mesa_gabm.studies.runs.run_report", lambda *_: "")
+        patch.setattr("mesa_gabm.studies.study.study_report", lambda *_: "")
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -164,14 +174,15 @@ def test_a_finished_study_replays_with_no_model_and_can_grow_but_not_change(tmp_
 
 
 def test_changed_code_does_not_replace_a_finished_study(tmp_path):
-    def study(share):
+    def study(share, seeds=1):
         rule = {"kind": "moderator", "matches": lambda item: item.time % 1 < share}
-        return design("none", seeds=1, conditions={"a": {"interventions": [rule]}})
+        return design("none", seeds=seeds, conditions={"a": {"interventions": [rule]}})
 
     run_study(study(0), tmp_path)
     first = contents(tmp_path)
-    with pytest.raises(InputError, match="other results"):
-        run_study(study(1), tmp_path)
+    for _ in range(2):
+        with pytest.raises(InputError, match="other results"):
+            run_study(study(1, seeds=2), tmp_path)
     assert contents(tmp_path) == first and load_study(tmp_path).info["finished"]
 
 
@@ -285,3 +296,25 @@ def test_a_later_study_format_is_refused(tmp_path):
     (tmp_path / "study.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="later release"):
         load_study(tmp_path)
+
+
+def test_seeds_that_ran_on_different_machines_replay_on_one(tmp_path):
+    jitter = np.random.default_rng(0)
+    study = read_study(design(FakeBackend(lambda prompt, option: jitter.normal()), conditions={"control": {}}))
+    (tmp_path / "study.json").write_text('{"format_version": 1, "finished": false}')
+    for run in study.runs:
+        assert [result.error for result in execute(study, [run], tmp_path, 1)] == [None]
+    grown = run_study(dict(study) | {"conditions": {"control": {}, "twin": {}}}, tmp_path)
+    assert not grown.failures and (grown.effects["effect"].dropna() == 0).all()
+
+
+def test_a_grids_labels_hold_no_username_and_no_address():
+    grid = {"feed": [lambda *_: []], "interventions": [[{"kind": "suspend-users", "users": ["Alice"]}]]}
+    (run,) = read_study({"model": "reddit", "seeds": 1, "grid": grid}).runs
+    assert "Alice" not in run.arm and "0x" not in run.arm and "<lambda>" in run.arm
+
+
+@pytest.mark.parametrize("line", ["interventions = 5", 'engine = "x"', "server = 5", "data = 5", "llm = 5"])
+def test_a_parameter_of_the_wrong_type_gets_a_message(tmp_path, monkeypatch, line):
+    (tmp_path / "s.toml").write_text(f'model = "reddit"\nseeds = 1\n[parameters]\n{line}')
+    assert "In the condition all" in command(monkeypatch, "study", tmp_path / "s.toml", "--dry-run")

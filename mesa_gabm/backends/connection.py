@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 from pydantic_core import from_json, to_json
 
-from mesa_gabm.errors import InputError
+from mesa_gabm.errors import InputError, ServerUnavailable
 
 KEY_VARIABLE = "VLLM_API_KEY"
 _LONGEST_PAUSE = 30
@@ -34,7 +34,7 @@ class Connection:
             self._idle.put(None)
 
     def ask(self, path: str, body: dict[str, Any] | None = None, patient: bool = True) -> tuple[Any, int]:
-        """The answer, and how many retries it took. Raises `ConnectionError` once they are used up."""
+        """The answer, and how many retries it took. Raises `ServerUnavailable` once they are used up."""
         content = None if body is None else to_json(body)
         for attempt in range(self._retries + 1 if patient else 1):
             if attempt:
@@ -42,12 +42,14 @@ class Connection:
             try:
                 response = self._send(path, content)
             except httpx.TransportError as error:
-                fault = f"{type(error).__name__}: {error}"
+                status, fault = None, f"{type(error).__name__}: {error}"
                 continue
             if response.status_code not in _WORTH_RETRYING:
                 return self._read(response), attempt
-            fault = self._complaint(response)
-        raise ConnectionError(
+            status, fault = response.status_code, self._complaint(response)
+        if status == 500:
+            raise InputError(f"The server at {self.url} failed on one request {attempt + 1} times ({fault}).")
+        raise ServerUnavailable(
             f"The server at {self.url} gave no answer in {attempt + 1} attempts ({fault}). "
             "Repeat the command once it is up."
         )
@@ -61,7 +63,7 @@ class Connection:
 
     def _read(self, response: httpx.Response) -> Any:
         if response.status_code in (401, 403):
-            raise PermissionError(f"The server at {self.url} refused the key. Give the right one as {KEY_VARIABLE}.")
+            raise ServerUnavailable(f"The server at {self.url} refused the key. Give the right one as {KEY_VARIABLE}.")
         try:
             return from_json(response.raise_for_status().content)
         except (httpx.HTTPStatusError, ValueError):

@@ -55,7 +55,9 @@ def _default_engine() -> str:
 
 def check_choice(backend: str | None, engine: Mapping[str, Any], server: str | None) -> None:
     """Refuse what can be refused without loading anything."""
-    if backend is not None and backend not in _ENGINES:
+    if not (isinstance(engine, Mapping) and isinstance(server, str | None)):
+        raise InputError("engine takes a table of settings, and server a URL.")
+    if backend not in (None, *_ENGINES):
         raise InputError(f"Unknown backend {backend!r}. Choose from: {', '.join(_ENGINES)}.")
     if engine.keys() & {"token", "hf_token", "api_key"}:
         raise InputError(

@@ -114,6 +114,10 @@ class StoredBackend:
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._answer(texts, self._backend.count_tokens)
 
+    def recall(self, requests: Iterable[Asked]) -> dict[Asked, Any]:
+        """The answers that the store holds."""
+        return self._recall({request: self._key(request) for request in requests})
+
     def keep(self, answers: Mapping[Any, Any]) -> None:
         self._store.add({self._key(request): _encode(answer) for request, answer in answers.items()})
 

@@ -49,6 +49,8 @@ def study(
     )
     plan = plan.with_parameters(**{key: _as_typed_here(plan, key, value) for key, value in given.items()})
     console.print(f"{plan.title}: {len(plan.runs) // len(plan.seeds)} conditions x {len(plan.seeds)} seeds.")
+    if len(plan.conditions) > 1 and not plan.controls:
+        console.print("No condition is the control, so there will be means but no effects.")
     if dry_run:
         _show_estimate(plan)
         return
@@ -66,6 +68,8 @@ def study(
         )
     shown = results.headline[:_OUTCOMES_SHOWN]
     show([*summarise_means(results.summary, shown), *summarise_effects(results.effects, shown)])
+    if unknown := [name for name in plan.headline if name not in set(results.results["outcome"])]:
+        console.print(f"No run has the outcome {unknown[0]!r} of the headline. summary.csv lists all that there are.")
     show_usage(Usage(**results.info["usage"]))
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
     if results.failures:
@@ -99,7 +103,8 @@ def _show_estimate(plan: Study) -> None:
         "A rough estimate: {:,.0f} tokens in prompts, {:,.0f} of them computed, and {:,.0f} written.".format(
             *(float(f"{count:.2g}") for count in counts)
         ),
-        "It assumes four characters a token, a perfect prefix cache, and a model that needs the fewest probes.",
+        "It assumes four characters a token, a perfect prefix cache, texts of full length, "
+        "and a model that needs the fewest probes.",
     )
 
 

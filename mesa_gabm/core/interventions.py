@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 
 from mesa_gabm.core.settings import Checked
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection import Decision
+from mesa_gabm.selection import Autonomous, Decision
 
 if TYPE_CHECKING:
     from mesa_gabm.core.model import GenerativeModel
@@ -56,15 +56,20 @@ class ScaleRates(Intervention):
     factor: float = Field(ge=0)
 
     def check_fit(self, model: "GenerativeModel") -> None:
+        if all(type(selector) is Autonomous for selector in model.selectors_in_use()):
+            raise InputError("Autonomous agents have no use for rates, so scale-rates could not move them.")
         known = model.options_by_decision()
         if known is not None and self.decision not in known:
-            raise InputError(f"There is no decision {self.decision!r} with rates. Choose from: {', '.join(known)}.")
+            raise InputError(
+                f"There is no decision {self.decision!r} with rates to come. Choose from: {', '.join(known)}."
+            )
         if known is not None and self.option not in known[self.decision]:
             raise InputError(
                 f"{self.decision!r} has no option {self.option!r}, only {', '.join(known[self.decision])}."
             )
 
     def apply(self, model: "GenerativeModel") -> None:
+        self.check_fit(model)
         model.timeline.adjustments.append(self._scaled)
 
     def _scaled(self, decision: Decision) -> Decision:
@@ -97,7 +102,8 @@ class Timeline:
 
     def __init__(self, model: "GenerativeModel", given: Interventions) -> None:
         self._model = model
-        listed = [given] if isinstance(given, Intervention | Mapping) else given or []
+        one = isinstance(given, Intervention | Mapping | str) or not isinstance(given, Iterable | None)
+        listed: Any = [given] if one else given or []
         self.interventions = [_checked(one, model.intervention_kinds) for one in listed]
         self.adjustments: list[Callable[[Decision], Decision]] = []
         self._applied: dict[int, int] = {}

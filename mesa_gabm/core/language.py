@@ -32,11 +32,14 @@ class Language:
         server: str | None = None,
     ) -> None:
         self._llm = None if is_null(llm) else str(llm) if isinstance(llm, Path) else llm
-        self._kind, self._settings, self._context, self._server = backend, dict(engine or {}), context, server
         if isinstance(self._llm, str):
-            check_choice(backend, self._settings, server)
+            check_choice(backend, engine or {}, server)
+        elif self and not hasattr(llm, "score"):
+            raise InputError(f"llm takes a hub name, a folder, none or a Backend, not {llm!r}.")
+        self._kind, self._settings, self._context, self._server = backend, engine or {}, context, server
         self._own_store: ResponseStore | None = None
         self._shared_store: ResponseStore | None = None
+        self._earlier_store: ResponseStore | None = None
         self._scores: dict[Request, Answer] | None = None
         self._token_counts: dict[str, int] = {}
 
@@ -62,7 +65,10 @@ class Language:
 
     @property
     def backend(self) -> Backend:
-        return StoredBackend(self.shared, self._own_store) if self._own_store else self.shared
+        backend = self.shared
+        for store in filter(None, (self._earlier_store, self._own_store)):
+            backend = StoredBackend(backend, store)
+        return backend
 
     def replay(self, identity: Mapping[str, Any]) -> None:
         """Answer from the stores alone, if the engine with that recorded identity is the one chosen."""
@@ -77,12 +83,19 @@ class Language:
             # Those counted so far are needed for a replay too.
             self.backend.count_tokens(list(self._token_counts))
 
-    def share(self, store: ResponseStore) -> None:
-        """From now on get the same answer to the same request as every model that shares this store."""
-        self._shared_store = store
+    def share(self, store: ResponseStore, earlier: ResponseStore | None = None) -> None:
+        """From now on get the same answer to the same request as every model that shares this store.
+
+        Args:
+            earlier: Answers that go before those, since this run or its fellow arms had them before.
+        """
+        self._shared_store, self._earlier_store = store, earlier
+
+    def recall(self, requests: Sequence[Request]) -> dict[Request, Answer]:
+        return StoredBackend(self.engine, self._earlier_store).recall(requests) if self._earlier_store else {}
 
     def keep(self, answers: Mapping[Request, Answer]) -> None:
-        """Put answers that were got from `shared` into the run's own store."""
+        """Put answers that were got past it into the run's own store."""
         if self._own_store and answers:
             StoredBackend(self.engine, self._own_store).keep(answers)
 

@@ -150,8 +150,11 @@ class GenerativeModel(mesa.Model):
 
     def cannot_respond(self, outcome: str) -> str | None:
         """Why the outcome cannot respond to what agents read, if this model builds that in."""
-        selectors = [getattr(agent, "selector", None) or self.selector for agent in self.agents] or [self.selector]
-        return None if any(map(reads, selectors)) else "Puppeteered agents do not read, so no words can move it."
+        deaf = not any(map(reads, self.selectors_in_use()))
+        return "Puppeteered agents do not read, so no words can move it." if deaf else None
+
+    def selectors_in_use(self) -> list[ActionSelector]:
+        return [getattr(agent, "selector", None) or self.selector for agent in self.agents] or [self.selector]
 
     def metrics(self) -> dict[str, Any]:
         """The comparison with real behaviour that a run folder keeps, as JSON values."""

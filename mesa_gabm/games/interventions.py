@@ -29,7 +29,10 @@ class ChangeGame(Intervention):
             )
 
     def apply(self, model: "GameModel") -> None:
-        model.change_rules(self._rules(model)[1])
+        _, game = self._rules(model)
+        if game.name not in model.games_in_play():
+            raise InputError(f"change-game at {self.at:g} comes after the last round of {game.name}.")
+        model.change_rules(game)
 
     def _rules(self, model: "GameModel") -> tuple[Game, Game]:
         names = game_names(self.game) if self.game else list(model.games)

@@ -120,13 +120,21 @@ class GameModel(GenerativeModel):
                 holder.game = game
 
     def options_by_decision(self) -> Mapping[str, Sequence[str]]:
-        return {decision_name(game, kind): game.labels(kind) for game in self.games.values() for kind in game.kinds}
+        games = map(self.games.__getitem__, self.games_in_play())
+        return {decision_name(game, kind): game.labels(kind) for game in games for kind in game.kinds}
+
+    def games_in_play(self) -> list[str]:
+        return list(dict.fromkeys(session.game.name for session in self._sessions if not session.over))
 
     def outcomes(self) -> dict[str, float | None]:
         return outcomes_of([setup.game for setup in self.setups.values()], self.plays(), self.populations)
 
     def cannot_respond(self, outcome: str) -> str | None:
         deaf = [name for name in self.populations if name not in self.selectors or not reads(self.selectors[name])]
+        # Players who do not read still respond to partners who do, and fidelity is to the first population.
+        among_readers = self.settings.mixed and len(deaf) < len(self.populations)
+        if among_readers or (outcome.endswith(" fidelity") and self.populations[0] not in deaf):
+            return None
         if any(outcome.startswith(f"{game} {name} ") for game in self.games for name in deaf):
             return "These players read no rules or messages, and follow their rates or their formula."
         return None

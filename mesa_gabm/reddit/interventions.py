@@ -46,6 +46,7 @@ class InjectPost(Intervention):
         post = Item(post_id, None, post_id, _POSTER, model.now, self.title, self.text, 0, simulated=True)
         model.forum.add(post)
         model.moderation.injected.append(post)
+        model.moderation.review(post)
         if self.pinned:
             model.moderation.pinned[post] = _until(model, self.hours)
 
@@ -135,7 +136,8 @@ class Moderator(Intervention):
     def check_fit(self, model: "RedditModel") -> None:
         if all(condition is None for condition in (self.pattern, self.matches, self.share, self.share_like)):
             raise InputError("A moderator needs a pattern, a function as matches, or a share to remove at random.")
-        if self.pattern and not model.language:
+        injects = any(isinstance(other, InjectPost) for other in model.timeline.interventions)
+        if self.pattern and not (model.language or injects):
             raise InputError("With llm none agents write no text, so a moderator's pattern would never match.")
 
     def apply(self, model: "RedditModel") -> None:

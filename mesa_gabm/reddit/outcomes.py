@@ -9,14 +9,14 @@ if TYPE_CHECKING:
     from mesa_gabm.reddit.model import RedditModel
 
 _SCHEDULED = "When users visit and who arrives follow a schedule that no content changes."
-_DRAWN = "Delays and lengths are drawn from real ones, so content changes only their mix."
+_DRAWN = "Lengths are drawn from real ones, so content changes only their mix."
 _BY_DEFAULT = {
     "visits": _SCHEDULED,
     "users": _SCHEDULED + " Only users who come just to answer can differ.",
     "newcomer_share": _SCHEDULED + " Only answers can move it.",
     "weekly_retention": _SCHEDULED + " Only answers can move it.",
     "hourly_profile_distance": _SCHEDULED + " Only answers can move it.",
-    **dict.fromkeys(["reply_delay_minutes", "comment_words", "post_words"], _DRAWN),
+    **dict.fromkeys(["comment_words", "post_words"], _DRAWN),
 }
 _IN_THE_PAPER = dict.fromkeys(
     ["visits", "actions", "users", "newcomer_share", "weekly_retention", "activity_gini", "hourly_profile_distance"],
@@ -48,6 +48,6 @@ def cannot_respond(model: "RedditModel", outcome: str) -> str | None:
     if outcome in _OF_THE_ACTION and (paper or outcome in ("posts", "fano_factor")):
         return "Puppeteered agents post at their rates, whatever they see."
     # Even puppeteered agents write about what they read, and in the paper's set-up they pick threads by it.
-    if model.language and (paper or outcome in _OF_THE_TEXT or outcome not in MEASURES):
+    if model.language and (paper or outcome in _OF_THE_TEXT):
         return None
     return "Puppeteered agents choose without reading: what is on offer can move it, and no words can."

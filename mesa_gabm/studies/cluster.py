@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
+from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from mesa_gabm.studies.plan import PlannedRun, Study
 _RETRIES = 3
 
 
-def execute_on_ray(study: Study, out: Path, at_once: int, address: str) -> Iterator[Result]:
+def execute_on_ray(study: Study, runs: Sequence[PlannedRun], out: Path, at_once: int, address: str) -> Iterator[Result]:
     """A task takes whole seeds, since a seed's arms must share their answers.
 
     When a worker dies, Ray starts its task again, and the runs continue from their folders.
@@ -35,16 +37,16 @@ def execute_on_ray(study: Study, out: Path, at_once: int, address: str) -> Itera
         needs, slots = _needs(study, ray.cluster_resources())
         # With max_calls 0 a worker lives on after its task, and keeps its engine loaded.
         remote = ray.remote(max_retries=_RETRIES, max_calls=0)(_on_worker).options(**needs)
-        tasks = {remote.remote(study, runs, out, at_once): runs for runs in _shares(study, slots, at_once)}
+        tasks = {remote.remote(study, share, out, at_once): share for share in _shares(runs, slots, at_once)}
         while tasks:
             (done,), _ = ray.wait(list(tasks))
-            runs = tasks.pop(done)
+            share = tasks.pop(done)
             try:
                 yield from ray.get(done)
             except ray.exceptions.RayTaskError as error:
                 raise error.cause from None
             except ray.exceptions.RayError as error:
-                yield from (Result(run, error=f"Its worker was lost {_RETRIES + 1} times: {error}") for run in runs)
+                yield from (Result(run, error=f"Its worker was lost {_RETRIES + 1} times: {error}") for run in share)
     finally:
         for task in tasks:
             ray.cancel(task, force=True)
@@ -60,11 +62,10 @@ def _on_worker(study: Study, runs: Sequence[PlannedRun], out: Path, at_once: int
 
 def _needs(study: Study, resources: dict[str, float]) -> tuple[dict[str, Any], int]:
     """What a task asks for, and how many tasks the cluster can hold."""
-    if unknown := sorted(study.ray.keys() - {"num_cpus", "num_gpus"}):
-        raise InputError(f"[ray] takes num_cpus and num_gpus, not {unknown[0]}.")
     choices = (study.arguments(run) for run in study.runs)
     own_engine = any(not (is_null(choice.get("llm", "")) or choice.get("server")) for choice in choices)
-    needs = {"num_cpus": 1, "num_gpus": int(own_engine and resources.get("GPU", 0) > 0)} | study.ray
+    needs: dict[str, Any] = {"num_cpus": 1, "num_gpus": int(own_engine and resources.get("GPU", 0) > 0)}
+    needs.update(study.ray.items())
     room = [
         resources.get(kind, 0) // needs[key] for key, kind in (("num_cpus", "CPU"), ("num_gpus", "GPU")) if needs[key]
     ]
@@ -72,8 +73,8 @@ def _needs(study: Study, resources: dict[str, float]) -> tuple[dict[str, Any], i
     return needs, int(min(room, default=0)) or len(study.seeds)
 
 
-def _shares(study: Study, slots: int, at_once: int) -> list[list[PlannedRun]]:
+def _shares(runs: Sequence[PlannedRun], slots: int, at_once: int) -> list[list[PlannedRun]]:
     """As many seeds a task as fill the cluster, and no more than go at once."""
-    runs, arms = study.runs, len(study.runs) // len(study.seeds)
-    size = arms * max(1, min(-(-len(study.seeds) // slots), at_once // arms))
-    return [runs[start : start + size] for start in range(0, len(runs), size)]
+    seeds = [list(arms) for _, arms in groupby(runs, key=attrgetter("seed"))]
+    size = max(1, min(-(-len(seeds) // slots), at_once // max(map(len, seeds))))
+    return [list(chain(*seeds[start : start + size])) for start in range(0, len(seeds), size)]

@@ -16,6 +16,7 @@ _CHARACTERS_A_TOKEN = 4
 _BLOCK = 16 * _CHARACTERS_A_TOKEN
 # The chat template, with its system message.
 _TEMPLATE_TOKENS = 26
+_SEEDS_PLAYED = 5
 
 
 @dataclass
@@ -35,7 +36,7 @@ class _Meter:
         return [-(-len(text) // _CHARACTERS_A_TOKEN) for text in texts]
 
     def _write(self, request: Write) -> Text:
-        usage, tokens = self._read(request.prompt + request.lead), (request.min_tokens + request.max_tokens) // 2
+        usage, tokens = self._read(request.prompt + request.lead), request.max_tokens
         usage.generated_tokens = tokens
         words = KeyedRandom.of(request.prompt, request.seed).generator().integers(16**3, size=tokens)
         return Text(" ".join(f"{word:03x}" for word in words) + ".", False, usage)
@@ -53,15 +54,15 @@ class _Meter:
 def estimate_tokens(study: Study | Mapping[str, Any] | str | Path) -> Usage:
     """The tokens of a whole study from empty stores. No model is loaded or downloaded, and nothing is kept.
 
-    Two seeds are played through. Every further one is taken to cost what the second did.
+    Five seeds are played through. A further one is taken to cost what those after the first did on average.
     """
     study = read_study(study)
     check_study(study)
     meters: dict[str, _Meter] = {}
-    total = Usage()
+    first, later = Usage(), Usage()
     with TemporaryDirectory(prefix="mesa-gabm-") as scratch:
         shared = ResponseStore(Path(scratch) / "shared.sqlite")
-        for seed, times in zip(study.seeds, (1, len(study.seeds) - 1), strict=False):
+        for seed in study.seeds[:_SEEDS_PLAYED]:
             built = [(study.engine_choice(run), study.build(run)) for run in study.runs if run.seed == seed]
             models = [model for _, model in built if model.language]
             for choice, model in built:
@@ -70,5 +71,7 @@ def estimate_tokens(study: Study | Mapping[str, Any] | str | Path) -> Usage:
             for model, error in run_merged(models, study.steps):
                 if error:
                     raise error
-                total.add(Usage(*(times * count for count in vars(model.usage).values())))
-    return total
+                (first if seed == study.seeds[0] else later).add(model.usage)
+    times = (len(study.seeds) - 1) / max(len(study.seeds[1:_SEEDS_PLAYED]), 1)
+    first.add(Usage(*(round(times * count) for count in vars(later).values())))
+    return first

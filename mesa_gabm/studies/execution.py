@@ -10,9 +10,9 @@ from typing import Any
 
 from mesa_gabm.backends import ResponseStore
 from mesa_gabm.core import GenerativeModel
-from mesa_gabm.errors import InputError
+from mesa_gabm.errors import InputError, ServerUnavailable
 from mesa_gabm.studies.folders import changes
-from mesa_gabm.studies.merged import FATAL, run_merged
+from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.plan import PlannedRun, Study
 from mesa_gabm.studies.runs import RunFolder
 from mesa_gabm.turns import Usage
@@ -48,20 +48,12 @@ def execute(
     """
     with TemporaryDirectory(prefix="mesa-gabm-") as scratch:
         shared = ResponseStore(Path(scratch) / "shared.sqlite")
-        engines: dict[str, dict[str, Any]] = {}
-        for run in runs:
-            if (responses := RunFolder(out / run.folder).responses).exists():
-                try:
-                    shared.absorb(ResponseStore(responses))
-                except InputError:
-                    continue  # The run fails with this error when it is attached.
-            if (earlier := RunFolder(out / run.folder).earlier()) and earlier["engine"]:
-                engines.setdefault(study.engine_choice(run), earlier["engine"])
+        earlier, engines = _earlier_work(study, {run.seed for run in runs}, out, shared)
         for start in range(0, len(runs), at_once):
             started: dict[GenerativeModel, tuple[PlannedRun, RunFolder]] = {}
             for run in runs[start : start + at_once]:
                 try:
-                    folder, model = _start(study, run, out, shared, engines)
+                    folder, model = _start(study, run, out, (shared, earlier.get(run.seed)), engines)
                 except Exception as error:
                     yield _failure(run, error)
                     continue
@@ -72,11 +64,35 @@ def execute(
                 yield _failure(started[model][0], fault) if fault else _finish(study, model, *started[model])
 
 
+def _earlier_work(
+    study: Study, seeds: set[int], out: Path, shared: ResponseStore
+) -> tuple[dict[int, ResponseStore], dict[str, dict[str, Any]]]:
+    """The stored answers of each of these seeds, and the engine that the study has used for each choice of one.
+
+    Seeds that ran on different machines may have had different answers to one request, so each keeps its own.
+    """
+    stores: dict[int, ResponseStore] = {}
+    engines: dict[str, dict[str, Any]] = {}
+    for run in study.runs:
+        folder = RunFolder(out / run.folder)
+        if (record := folder.earlier()) and record["engine"]:
+            engines.setdefault(study.engine_choice(run), record["engine"])
+            if run.seed in seeds and folder.responses.exists():
+                own = stores.setdefault(run.seed, ResponseStore(shared.path.with_name(f"{run.seed}.sqlite")))
+                for store in (own, shared):
+                    store.absorb(ResponseStore(folder.responses))
+    return stores, engines
+
+
 def _start(
-    study: Study, run: PlannedRun, out: Path, shared: ResponseStore, engines: dict[str, dict[str, Any]]
+    study: Study,
+    run: PlannedRun,
+    out: Path,
+    stores: tuple[ResponseStore, ResponseStore | None],
+    engines: dict[str, dict[str, Any]],
 ) -> tuple[RunFolder, GenerativeModel]:
     folder, model = RunFolder(out / run.folder), study.build(run)
-    model.language.share(shared)
+    model.language.share(*stores)
     earlier = engines.get(study.engine_choice(run)) if model.language and folder.earlier() is None else None
     if earlier and (differences := list(changes(earlier, json.loads(json.dumps(model.language.identity))))):
         raise InputError(f"The study's other runs used another engine ({'; '.join(differences)}).")
@@ -86,8 +102,8 @@ def _start(
 
 def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFolder) -> Result:
     try:
-        folder.save(model)
         outcomes = study.measure(model)
+        folder.save(model)
         notes = {name: note for name in outcomes if name not in study.outcomes and (note := model.cannot_respond(name))}
     except Exception as error:
         return _failure(run, error)
@@ -95,7 +111,7 @@ def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFo
 
 
 def _failure(run: PlannedRun, error: Exception) -> Result:
-    if isinstance(error, FATAL):
+    if isinstance(error, ServerUnavailable):
         raise error
     if isinstance(error, InputError | OSError):
         return Result(run, error=str(error))

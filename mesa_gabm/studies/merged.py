@@ -8,11 +8,9 @@ from dataclasses import dataclass, field, replace
 from mesa_gabm.backends import answer_wave
 from mesa_gabm.backends.store import batches
 from mesa_gabm.core import GenerativeModel
+from mesa_gabm.errors import ServerUnavailable
 from mesa_gabm.turns import Answer, Request, Turn, Usage
 from mesa_gabm.turns.waves import Running, next_served
-
-# A server that is down or refuses us would fail every run in turn, each after its own retries.
-FATAL = (ConnectionError, PermissionError)
 
 
 @dataclass(eq=False)
@@ -34,8 +32,12 @@ class _Runner:
         except Exception as error:
             self.fail(error)
 
+    def take(self, answers: dict[Request, Answer]) -> None:
+        self.model.language.keep(answers)
+        self.answers |= answers
+
     def fail(self, error: Exception) -> None:
-        if isinstance(error, FATAL):
+        if isinstance(error, ServerUnavailable):
             raise error
         self.wave, self.error = None, error
 
@@ -80,7 +82,7 @@ def _serve_or_blame(runners: Sequence[_Runner]) -> None:
     try:
         _serve(runners)
     except Exception as error:
-        if len(runners) == 1 or isinstance(error, FATAL):
+        if len(runners) == 1 or isinstance(error, ServerUnavailable):
             runners[0].fail(error)
             return
         for runner in runners:
@@ -90,6 +92,7 @@ def _serve_or_blame(runners: Sequence[_Runner]) -> None:
 def _serve(runners: Sequence[_Runner]) -> None:
     askers = defaultdict(list)
     for runner in runners:
+        runner.take(runner.model.language.recall(runner.wave) if runner.wave else {})
         for request in runner.wave or ():
             if request not in runner.answers:
                 askers[request].append(runner)
@@ -101,5 +104,4 @@ def _serve(runners: Sequence[_Runner]) -> None:
             for other in others:
                 got[other][request] = replace(answer, usage=Usage(stored_responses_used=1))
         for runner, answers in got.items():
-            runner.model.language.keep(answers)
-            runner.answers |= answers
+            runner.take(answers)

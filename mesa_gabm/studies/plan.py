@@ -5,19 +5,23 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from hashlib import sha256
 from inspect import signature
 from itertools import product
+from numbers import Real
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from mesa_gabm.core import GenerativeModel
+from mesa_gabm.core import GenerativeModel, Intervention
+from mesa_gabm.core.interventions import name_of
 from mesa_gabm.core.settings import Checked
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import GameModel
-from mesa_gabm.reddit import RedditModel
+from mesa_gabm.reddit import RedditModel, SuspendUsers
+from mesa_gabm.selection import ActionSelector, describe
 from mesa_gabm.studies.references import is_reference, load, resolved
 
 MODELS: dict[str, type[GenerativeModel]] = {"reddit": RedditModel, "games": GameModel}
@@ -37,7 +41,7 @@ class PlannedRun:
     def labels(self) -> dict[str, str | float | bool]:
         """The cell's values, as they stand in a table."""
         return {
-            key: value if isinstance(value, str | int | float) else json.dumps(value, default=str)
+            key: value if isinstance(value, str | int | float) else json.dumps(_described(value))
             for key, value in self.cell.items()
         }
 
@@ -79,7 +83,7 @@ class Study(Checked):
     control: Annotated[list[str], BeforeValidator(_one_as_list)] = Field([])
     outcomes: dict[str, Any] = Field({})
     headline: list[str] = Field([])
-    ray: dict[str, Any] = Field({})
+    ray: dict[Literal["num_cpus", "num_gpus"], Annotated[float, Field(ge=0)]] = Field({})
     folder: Path = Field(default_factory=Path.cwd)
 
     @model_validator(mode="after")
@@ -109,6 +113,10 @@ class Study(Checked):
         """By seed, so that the runs which have most in common lie together."""
         cells = [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
         return [PlannedRun(name, cell, seed) for seed in self.seeds for cell in cells for name in self.conditions]
+
+    @property
+    def controls(self) -> list[str]:
+        return self.control or [name for name in self.conditions if name == "control"]
 
     def with_parameters(self, **parameters: Any) -> Self:
         """The same study with other values under `parameters`."""
@@ -140,7 +148,7 @@ class Study(Checked):
         recorded = {*signature(base).parameters, *type(model.settings).model_fields, *model.description()["parameters"]}
         own = set() if type(model) is base else self.arguments(run).keys() - recorded
         given = {name: self.arguments(run)[name] for name in sorted(own)}
-        purpose = {"steps": self.steps, "arguments": json.loads(json.dumps(given, default=_type_name))}
+        purpose = {"steps": self.steps, "arguments": _described(given)}
         return {name: value for name, value in purpose.items() if value}
 
     def measure(self, model: GenerativeModel) -> dict[str, float | None]:
@@ -172,8 +180,21 @@ class Study(Checked):
         return arguments
 
 
-def _type_name(value: object) -> str:
-    return type(value).__name__
+def _described(value: Any) -> Any:
+    """JSON values that are the same in every process, and hold no username."""
+    if isinstance(value, Mapping) and value.get("kind") == SuspendUsers.kind:
+        value = SuspendUsers.check({name: part for name, part in value.items() if name != "kind"})
+    if isinstance(value, Intervention):
+        return {"kind": value.kind, **value.model_dump(mode="json")}
+    if isinstance(value, Mapping):
+        return {str(name): _described(part) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_described, value))
+    if isinstance(value, ActionSelector):
+        return describe(value)
+    if isinstance(value, str | int | float | None):
+        return value
+    return str(value) if isinstance(value, Path | date | Real) else name_of(value)
 
 
 def read_study(source: Study | Mapping[str, Any] | str | Path) -> Study:

@@ -128,7 +128,11 @@ class RunFolder(Folder):
         if not self._finished_before:
             return
         kept, table = read_table(old if old.exists() else new), read_table(new)
-        if not (set(kept.column_names) <= set(table.column_names) and table.select(kept.column_names).equals(kept)):
+        # A later release may add columns, or log one step's rows in another order.
+        order = [(name, "ascending") for name in ("step", "agent") if name in kept.column_names and len(kept)]
+        same = set(kept.column_names) <= set(table.column_names) and len(kept) == len(table)
+        kept, table = (one.sort_by(order) if same and order else one for one in (kept, table))
+        if not (same and table.select(kept.column_names).equals(kept)):
             raise InputError(f"{self.path} holds a run with these parameters but other results. Choose another folder.")
 
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:

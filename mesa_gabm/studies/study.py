@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -66,10 +66,10 @@ class StudyFolder(Folder):
 def check_study(study: Study, out: Path | None = None) -> None:
     """Refuse what would fail, or mix two studies, before any engine loads."""
     study.outcome_functions()
-    if out and (earlier := StudyFolder(out).earlier()):
-        lost = {run["folder"] for run in earlier["runs"]} - {run.folder for run in study.runs}
-        if kept := sorted(folder for folder in lost if (out / folder).exists()):
-            raise InputError(f"{out} holds a different study, which has the run {kept[0]}. Choose another folder.")
+    if out:
+        held = {file.parent.relative_to(out).as_posix() for file in out.glob(f"runs/*/*/{RunFolder.record}")}
+        if others := sorted(held - {run.folder for run in study.runs}):
+            raise InputError(f"{out} holds a different study, which has the run {others[0]}. Choose another folder.")
     for run in study.runs:
         folder = RunFolder(out / run.folder) if out else None
         if run.seed == study.seeds[0] or (folder and folder.earlier()):
@@ -103,21 +103,25 @@ def run_study(
     if at_once < 1:
         raise InputError(f"At least one run must go at once, not {at_once}.")
     check_study(study, folder.path)
-    plan = _info(study, [Result(run) for run in study.runs], finished=False)
-    earlier = folder.earlier()
-    # A replay that is stopped leaves a finished study finished.
-    if earlier is None or [run["folder"] for run in earlier["runs"]] != [run["folder"] for run in plan["runs"]]:
-        folder.write_json(folder.record, plan)
+    # A finished study stays whole until its new tables are.
+    if not (earlier := folder.earlier()) or not earlier["finished"]:
+        folder.write_json(folder.record, _info(study, [Result(run) for run in study.runs], finished=False))
     path, ended = folder.path.resolve(), {}
-    for result in (
-        execute_on_ray(study, path, at_once, ray) if ray else execute(study, study.runs, path, at_once, watch)
-    ):
-        ended[result.run.folder] = result
-        if on_result:
-            on_result(result)
+
+    def collect(results: Iterable[Result]) -> None:
+        for result in results:
+            ended[result.run.folder] = result
+            if on_result:
+                on_result(result)
+
+    # Finished runs replay first. If the code behind them has changed, no new run may join them.
+    finished = [run for run in study.runs if (RunFolder(path / run.folder).earlier() or {}).get("finished")]
+    collect(execute(study, finished, path, at_once))
+    if broken := next((result for result in ended.values() if result.error), None):
+        raise InputError(f"{broken.run.folder} no longer replays, so the study is left as it was. {broken.error}")
+    if rest := [run for run in study.runs if run.folder not in ended]:
+        collect(execute_on_ray(study, rest, path, at_once, ray) if ray else execute(study, rest, path, at_once, watch))
     results = _tabulate(study, [ended[run.folder] for run in study.runs])
-    if results.failures and earlier and earlier["finished"] and _lost_results(earlier, results):
-        raise InputError(f"{_lost_results(earlier, results)} The study's tables are left as they were.")
     for name in _TABLES:
         folder.write_csv(f"{name}.csv", getattr(results, name))
         with folder.replacing(f"{name}.parquet") as file:
@@ -139,12 +143,6 @@ def load_study(path: str | Path) -> StudyResults:
         raise InputError(f"The study in {path} is damaged: {error}") from error
 
 
-def _lost_results(earlier: Mapping[str, Any], now: StudyResults) -> str | None:
-    """Why a run that had its rows in the tables can no longer give them."""
-    whole = (run["folder"] for run in earlier["runs"] if not run["error"])
-    return next((f"{folder}: {now.failures[folder]}" for folder in whole if folder in now.failures), None)
-
-
 def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
     _require_one_engine(study, ended)
     grid = list(study.grid)
@@ -157,8 +155,7 @@ def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
         rows += [(*arm, result.run.seed, name, value) for name, value in result.outcomes.items()]
         notes |= {(*arm, name): note for name, note in result.notes.items()}
     results = pd.DataFrame(rows, columns=["condition", *grid, "seed", "outcome", "value"]).astype({"value": float})
-    controls = study.control or [name for name in study.conditions if name == "control"]
-    effects = paired_effects(results, grid, controls, notes)
+    effects = paired_effects(results, grid, study.controls, notes)
     summary = summarise(results, grid)
     # Plots of either table give each condition the same colour by this.
     summary.attrs = effects.attrs = {"conditions": list(study.conditions)}

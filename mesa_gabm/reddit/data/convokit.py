@@ -10,7 +10,7 @@ from mesa_gabm.reddit.data import ndjson
 
 UTTERANCES = "utterances.jsonl"
 # The corpus's other files, which hold no items.
-COMPANIONS = ("conversations.json", "corpus.json", "index.json", "speakers.json", "users.json")
+COMPANIONS = ("conversations.json", "corpus.json", "index.json", "speakers.json", "users.json", "info.*", "vectors.*")
 # Older corpora have the second name.
 _FIELDS = {
     "id": ("id",),

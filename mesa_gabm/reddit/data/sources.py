@@ -33,6 +33,8 @@ def find_sources(
     for one in given:
         if isinstance(one, pd.DataFrame):
             frames.append(one)
+        elif not isinstance(one, str | os.PathLike):
+            raise InputError(f"Data is files, folders and DataFrames, not {one!r}.")
         elif not (path := Path(one).expanduser()).exists():
             raise InputError(f"{path} does not exist.")
         elif not path.is_dir():
@@ -55,7 +57,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
     for path in paths:
         if path.is_dir():
             yield from _files_under(path)
-        elif not (convokit.UTTERANCES in names and path.name in convokit.COMPANIONS):
+        elif not (convokit.UTTERANCES in names and any(map(path.match, convokit.COMPANIONS))):
             yield path
 
 
@@ -64,9 +66,15 @@ def _holds_items(file: Path, renames: Renames) -> bool:
         raise InputError(f"{file} is an unfinished download. Finish it or remove it.")
     if inner_suffix(file) in _TABLES:
         _, first = next(_rows(file, renames), (0, {}))
-        return sum(is_known(name, renames) for name in first) >= _FEWEST_COLUMNS
+        return _is_record(first, renames) and not extractor.only_lists_threads(first)
+    if (value := ndjson.whole_json(file)) is not None:
+        return _is_record(value[0] if isinstance(value, list) and value else value, renames)
     is_note = file.name.upper() in ("README", "LICENSE", "_SUCCESS")
     return not is_note and (inner_suffix(file) in _RECORDS or is_compressed(file))
+
+
+def _is_record(value: object, renames: Renames) -> bool:
+    return isinstance(value, dict) and sum(is_known(name, renames) for name in value) >= _FEWEST_COLUMNS
 
 
 def place(source: Source, number: int) -> str:

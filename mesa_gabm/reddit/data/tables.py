@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
@@ -42,7 +43,9 @@ def csv_rows(path: Path, is_known: Callable[[str], bool]) -> Rows:
 def parquet_rows(path: Path) -> Rows:
     try:
         with pq.ParquetFile(path) as file:
-            stated = _stated(file.schema_arrow.empty_table().to_pandas().attrs, path)
+            # A partitioned data set keeps some columns in its folders' names.
+            stated = dict(unquote(part).split("=", 1) for part in path.parent.parts if "=" in part)
+            stated |= _stated(file.schema_arrow.empty_table().to_pandas().attrs, path)
             rows = (row for batch in file.iter_batches(_ROWS_AT_ONCE) for row in batch.to_pylist())
             yield from enumerate((stated | row for row in rows), start=1)
     except (OSError, pa.ArrowException) as error:

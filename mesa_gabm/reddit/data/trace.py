@@ -12,7 +12,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data.fields import FIELDS
+from mesa_gabm.reddit.data.fields import FIELDS, NAMEABLE
 from mesa_gabm.reddit.data.reading import Reading, bare
 from mesa_gabm.reddit.data.records import COLUMNS, Normaliser, Record
 from mesa_gabm.reddit.data.sources import Source, find_sources
@@ -86,13 +86,19 @@ def read_trace(
         if not (since is None and until is None) or columns or keep:
             raise InputError("A trace has been read already. Give dates and columns with its files.")
         return data
-    if unknown := sorted((columns or {}).keys() - set(FIELDS)):
+    if unknown := sorted((columns or {}).keys() - NAMEABLE):
         raise InputError(f"There is no field {unknown[0]!r} to name a column for. Choose from: {', '.join(FIELDS)}.")
     extra = tuple(
         name for name in dict.fromkeys([keep] if isinstance(keep, str) else keep) if name not in (*_TYPES, "depth")
     )
     normaliser = Normaliser(keep_usernames, tuple((columns or {}).items()), extra)
-    given = [SAMPLE] if data is None else [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
+    given = (
+        [SAMPLE]
+        if data is None
+        else data
+        if isinstance(data, Iterable) and not isinstance(data, str | pd.DataFrame)
+        else [data]
+    )
     sources, ignored = find_sources(given, normaliser.renames)
     filters = wanted, _moment(since, -math.inf), _moment(until, math.inf)
     if any(isinstance(source, pd.DataFrame) for source in sources):
@@ -148,7 +154,8 @@ def _without_copies(items: pd.DataFrame) -> pd.DataFrame:
             f"{len(clashes):,} ids, such as {clashes.index[0]}, each belong to items of different times. "
             "The files' ids are not Reddit's own, or their times are in different zones."
         )
-    ranked = items.assign(_brevity=-items["text"].str.len(), _second=items["time"] // _SAME_TIME)
-    order = ["id", "_second", "author", "_brevity", "text", "time", "parent_id", "score"]
+    lengths = items["text"].str.len() + items["title"].str.len().fillna(0)
+    ranked = items.assign(_nameless=items["author"].isna(), _brevity=-lengths)
+    order = ["id", "_nameless", "_brevity", "time", "author", "text", "title", "parent_id", "score"]
     unique = ranked.sort_values(order).drop_duplicates("id")[items.columns]
     return unique.sort_values(["time", "id"], ignore_index=True)

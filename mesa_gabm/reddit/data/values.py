@@ -17,6 +17,8 @@ _BLANKS = {"", "NA", "NaN", "nan", "None", "null", "NULL", "<NA>", "N/A", "#N/A"
 _ROUNDED = re.compile(r"\d(?:[.,]\d{1,8})?E\+\d+")
 _EXPONENT = re.compile(r"(?i)\d(?:[.,]\d+)?e\+\d+")
 _WHOLE_NUMBER = re.compile(r"(-?(?:\d{1,15}|\d{1,3}(?:[,.\s]\d{3}){1,3}))(?:[.,]00?)?")
+_SPREADSHEET_DATE = re.compile(r"(?:\d\d?-)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:-\d+)?(?<!^...)")
+_YEAR_FIRST = re.compile(r"^(\d{4})[/-](\d\d?)[/-](\d\d?)[ T](\d\d?):")
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,}(?:[.,]\d+)?")
 
 
@@ -31,6 +33,8 @@ def parse_id(value: object) -> str | None:
     name = str(value).strip()
     if _EXPONENT.fullmatch(name):
         raise ValueError(f"an id was turned into the number {name}. Export it again with its ids as text")
+    if _SPREADSHEET_DATE.fullmatch(name):
+        raise ValueError(f"an id was turned into the date {name}. Export it again with its ids as text")
     return name.removesuffix(".0")
 
 
@@ -44,7 +48,7 @@ def parse_time(value: object) -> float:
         number = float(digits.replace(",", "."))
     except ValueError:
         try:
-            moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+            moment = datetime.fromisoformat(_YEAR_FIRST.sub(_padded, text).removesuffix(" UTC").removesuffix(" GMT"))
         except ValueError:
             raise ValueError(f"{value!r} is neither Unix time nor a date such as 2021-12-06T14:30") from None
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
@@ -52,6 +56,10 @@ def parse_time(value: object) -> float:
         if _EARLIEST <= number / per_second <= _LATEST:
             return number / per_second
     raise ValueError(f"{value!r} is not a Unix time from Reddit's lifetime, nor a date such as 2021-12-06")
+
+
+def _padded(start: re.Match[str]) -> str:
+    return "{}-{:0>2}-{:0>2} {:0>2}:".format(*start.groups())
 
 
 def parse_score(value: object) -> int | None:
