@@ -27,6 +27,8 @@ VLLM = {
     "VLLM_CPU_OMP_THREADS_BIND": "nobind",
     "VLLM_CPU_KVCACHE_SPACE": "6",
     "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_LOGGING_LEVEL": "WARNING",
+    "VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS": "3600",
     # For the call that empties the prefix cache.
     "VLLM_SERVER_DEV_MODE": "1",
 }
@@ -81,7 +83,7 @@ def serving(command: Sequence[Any], environment: dict[str, str]) -> Iterator[str
         free.bind(("127.0.0.1", 0))
         port = str(free.getsockname()[1])
     words = [str(word).replace("PORT", port) for word in command]
-    with subprocess.Popen(words, env=os.environ | environment, stdout=subprocess.DEVNULL) as server:
+    with subprocess.Popen(words, env=os.environ | environment, stdout=sys.stderr) as server:
         try:
             while server.poll() is None:
                 try:
@@ -104,6 +106,8 @@ def counters(server: str) -> pd.Series:
 def on_vllm(data: Path, cutoff: str, users: int = 20, steps: int = 3) -> pd.DataFrame:
     options = "--host 127.0.0.1 --port PORT --dtype float32 --max-model-len 8192 --block-size 32 --enforce-eager"
     options += " --enable-prompt-tokens-details --enable-auto-tool-choice --tool-call-parser hermes"
+    # On a CPU, vLLM 0.32 dies when it splits the prompt of a request that has a seed.
+    options += " --no-enable-chunked-prefill --max-num-batched-tokens 8192 --disable-uvicorn-access-log"
     start = [HERE.parent / ".venv-vllm/bin/python", "-m", "vllm.entrypoints.openai.api_server", "--model", LLM]
     cap = ["--override-generation-config", json.dumps({"max_new_tokens": OUTPUT_CAP})]
     found = {}

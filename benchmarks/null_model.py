@@ -18,7 +18,10 @@ START, DAYS = 1_700_006_400, 8
 def synthetic_subreddit(users: int) -> pd.DataFrame:
     """Two items a user over eight days: a tenth are posts, and a quarter answer a reply to their author."""
     draw, count = np.random.default_rng(0), 2 * users
-    authors = draw.permutation(np.concatenate([np.arange(users), (users * draw.random(users) ** 3).astype(int)]))
+    regulars = (users * draw.random(users) ** 3).astype(int)
+    # Answers take no author from this list, so everybody is in the part of it that is sure to be used.
+    everybody = draw.permutation(np.concatenate([np.arange(users), regulars[: int(0.4 * users)]]))
+    authors = np.concatenate([everybody, regulars[int(0.4 * users) :]])
     rows: list[tuple] = []
     posts: list[int] = []
     parents, unused = {}, iter(authors.tolist())

@@ -13,7 +13,8 @@ from mesa_gabm.backends.token_backend import Branches, Steps, TokenBackend
 from mesa_gabm.turns import Usage
 
 # Each branch of the options recomputes the prompt's last, partial block, so blocks are kept small.
-_CPU_SETTINGS = {"dtype": "float32", "enforce_eager": True, "block_size": 32}
+# On a CPU, vLLM 0.32 dies when it splits the prompt of a request that has a seed.
+_CPU_SETTINGS = {"dtype": "float32", "enforce_eager": True, "block_size": 32, "enable_chunked_prefill": False}
 
 
 class VllmBackend(TokenBackend):

@@ -185,7 +185,8 @@ def _legal(plays: pd.DataFrame, game: Game, notes: Counter[str]) -> pd.DataFrame
     notes["answers out of range left out"] += int(illegal.sum())
     plays = plays[~illegal]
     again = plays.duplicated(["subject", "match", "round", "kind"])
-    if again.mean() > 0.4:
+    only_copies = again.equals(plays.duplicated(["subject", "match", "round", "kind", "action"]))
+    if again.mean() > 0.4 and not only_copies:
         raise InputError("most people answer several times in one round. Name the round, match and session columns.")
     notes["a person's further answers in one round left out"] += int(again.sum())
     notes["fractional answers kept"] += int((plays["action"][~again] % 1 != 0).sum())
