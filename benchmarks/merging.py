@@ -24,6 +24,7 @@ def measure(data: Path, cutoff: str, hours: float) -> pd.DataFrame:
             "computed tokens": engine.computed.total(),
         }
         merged |= {f"seconds {kind}": spent for kind, spent in engine.seconds.items()}
+    print(merged, flush=True)
     alone = []
     for run in study.runs:
         # Loading is left out on both sides.

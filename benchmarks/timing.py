@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -20,6 +21,10 @@ class TimedEngine(TransformersBackend):
 
     def __init__(self) -> None:
         super().__init__(LLM)
+        self.empty()
+
+    def empty(self) -> None:
+        self._runner._prefixes._blocks.clear()
         self.seconds: Counter[str] = Counter()
         self.computed: Counter[str] = Counter()
         self.requests: list[Score | Write] = []
@@ -49,9 +54,15 @@ def empty_stores() -> Iterator[str]:
         yield folder
 
 
+@cache
+def _engine() -> TimedEngine:
+    return TimedEngine()
+
+
 def fresh_engine() -> TimedEngine:
-    """An engine with an empty prefix cache, which models that ask for `LLM` on transformers will now get."""
-    engine = TimedEngine()
+    """The engine with an empty prefix cache, which models that ask for `LLM` on transformers will now get."""
+    engine = _engine()
+    engine.empty()
     loading._loaded.clear()
     loading._ENGINES["transformers"] = lambda *_: engine
     return engine

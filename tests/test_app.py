@@ -147,6 +147,8 @@ def test_games_step_beside_the_humans(page, live):
         idle_at(page, step)
     expect(page.locator("img.widget-image")).to_be_visible()
     click(page, "Against real data", "tab")
+    expect(page.get_by_text("only first moves and rounds are compared")).to_be_visible()
+    click(page, "Play")
     expect(page.get_by_role("cell", name="humans").first).to_be_visible()
     click(page, "Decisions", "tab")
     expect(page.get_by_role("cell", name="chosen")).to_have_count(1)

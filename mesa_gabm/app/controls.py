@@ -38,7 +38,7 @@ _FORMS: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 _HINTS = {
-    "Reddit": "A step goes on until somebody has decided something. Changing a setting starts a new run.",
+    "Reddit": "A step goes on until somebody has decided something. Changing a setting resets the run.",
     "Games": f"Populations: human-like, llm-like, {', '.join(_SELECTORS)}. A step is a round.",
 }
 
@@ -73,8 +73,15 @@ def LiveControls(mode: str, session: Session, state: State) -> None:
         del fields["beta"]
     else:
         fields["beta"] = fields["beta"] | {"label": f"Beta {values.value['beta']:g}"}
+
+    def change(name: str, value: Any) -> None:
+        # What is on the page must never belong to other settings than those beside it.
+        if value != values.value[name]:
+            session.reset()
+            values.set(values.value | {name: value})
+
     for name, field in fields.items():
-        UserInputs({name: field}, on_change=lambda name, value: values.set(values.value | {name: value})).key(name)
+        UserInputs({name: field}, on_change=change).key(name)
 
 
 @solara.component

@@ -15,7 +15,7 @@ from mesa_gabm.app.reddit import Feed, Threads, show_reporters
 from mesa_gabm.app.session import Session, State
 from mesa_gabm.studies import Run
 from mesa_gabm.views import plot_beliefs_held, plot_trajectories
-from mesa_gabm.views.figures import Panel, kind_of, run_panels
+from mesa_gabm.views.figures import Panel, kind_of, panels_so_far, run_panels
 from mesa_gabm.views.html import render
 from mesa_gabm.views.report import closeness, title_of
 
@@ -113,6 +113,12 @@ def Results(run: Run, state: State) -> None:
             Inspector(run, decision)
         case "Play":
             Plots(_play_panels(run), [run, "Play"])
+        case _ if "Play" in tabs and not run.info["finished"]:
+            solara.Text(
+                "People played to the end, so until the players have too, only first moves and rounds are compared."
+            )
+            if panels := list(panels_so_far(run.metrics["humans"])):
+                Plots(panels, [run, _REAL])
         case _:
             if panels := next(iter(run_panels(run.info, run.metrics, run.tables)), None):
                 Plots(panels, [run, _REAL])

@@ -65,13 +65,14 @@ def Threads(run: Run, chosen: solara.Reactive[str | None], open_decision: Callab
         solara.Text("Nobody has written anything yet.")
         return
     thread = chosen.value if chosen.value in threads else threads[0]
-    titles, sizes = items.set_index("id")["title"], items["thread_id"].value_counts()
+    titles, sizes = items.set_index("id")["title"], items.groupby("thread_id")["simulated"].sum()
     labels = {
-        f"{number}. {excerpt(titles[one] or 'A post with no text', 80)} ({sizes[one] - 1} comments)": one
+        f"{number}. {excerpt(titles[one] or 'A post with no text', 80)} ({sizes[one]} simulated)": one
         for number, one in enumerate(dict.fromkeys([*threads[:_THREADS_LISTED], thread]), start=1)
     }
     current = next(label for label, one in labels.items() if one == thread)
     solara.Select("Thread", values=list(labels), value=current, on_value=lambda label: chosen.set(labels[label]))
+    solara.Text("Of the real items, only the ancestors of simulated ones are shown.", classes=["byline"])
     rows = conversation(items, thread)
     with solara.Columns([3, 2]):
         with solara.Div():

@@ -132,4 +132,8 @@ class Session:
     def _show_run(self, model: GenerativeModel, info: dict[str, Any]) -> None:
         status = f"Step {model.step_number}" + ("" if model.running else ", the last")
         reporters = pd.DataFrame(model.datacollector.model_vars, dtype=float).rename(index=lambda row: row + 1)
-        self._show(run=Run(info, model.metrics(), model.tables()), reporters=reporters, status=status)
+        self._show(
+            run=Run(info | {"finished": not model.running}, model.metrics(), model.tables()),
+            reporters=reporters,
+            status=status,
+        )

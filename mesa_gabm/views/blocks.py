@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Json = Mapping[str, Any]
+_JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 
 
 @dataclass
@@ -43,5 +44,5 @@ def interval(estimate: Mapping[str, float | None]) -> str:
 
 def excerpt(text: str, characters: int) -> str:
     """One line of someone's text, without the control characters that a terminal would obey."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    line = " ".join("".join(c if c.isprintable() or c in _JOINERS else " " for c in text).split())
     return line if len(line) <= characters else line[:characters].rsplit(" ", 1)[0] + " [...]"

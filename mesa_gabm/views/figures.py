@@ -111,11 +111,16 @@ def game_panels(metrics: Json) -> dict[str, Sequence[Panel]]:
     return {name: panels for name, panels in figures.items() if panels}
 
 
-def _human_panels(humans: Json) -> Iterator[Panel]:
+def panels_so_far(humans: Json) -> Iterator[Panel]:
+    """The comparisons with people that hold for a game in progress."""
+    return _human_panels(humans, shown=slice(1))
+
+
+def _human_panels(humans: Json, shown: slice = slice(-1, None)) -> Iterator[Panel]:
     for name, game in humans.items():
         for kind, decision in game["decisions"].items():
             title = f"{name}: {kind}" + (" (extrapolation)" if decision["extrapolation"] else "")
-            for measure, scores in list(decision["measures"].items())[-1:]:
+            for measure, scores in list(decision["measures"].items())[shown]:
                 histograms = {population: score["histogram"] for population, score in scores.items()}
                 yield _labelled(
                     partial(games.plot_histograms, histograms),

@@ -34,7 +34,10 @@ def _table(title: str, values: Json) -> Table:
 
 
 def describe_methods(info: Json, metrics: Json) -> Iterator[Block]:
-    yield _table("Parameters", {"model": info["model"], **info["parameters"], **info.get("purpose", {})})
+    parameters = dict(info["parameters"])
+    if isinstance(players := parameters.get("players"), dict):
+        parameters["players"] = {name: selector or "stylised" for name, selector in players.items()}
+    yield _table("Parameters", {"model": info["model"], **parameters, **info.get("purpose", {})})
     engine = {"engine": info["engine"] or "none: the null model"}
     yield _table(
         "Versions", {"mesa-gabm": info["package"], **info["versions"], **engine, "data hash": info.get("data_hash")}

@@ -1,5 +1,6 @@
 """A Reddit run beside the real hours. These draw the content of `metrics.json`."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -84,12 +85,19 @@ def plot_measures(metrics: Json, ax: "Axes", colour: str = COLOURS["bayesian"]) 
     return ax
 
 
-def plot_depths_by_condition(counts: Mapping[str, list[int]], ax: "Axes") -> "Axes":
+def plot_depths_by_condition(
+    counts: Mapping[str, list[int]], ax: "Axes", colours: Mapping[str, str] | None = None
+) -> "Axes":
     """For each condition's counts by depth from 1, the share of comments that are at least so deep."""
-    for (name, own), colour in zip(counts.items(), palette(counts).values(), strict=True):
+    colours, used = colours or palette(counts), Counter[str]()
+    for name, own in counts.items():
+        # A condition keeps its colour in every cell of a grid.
+        colour = colours[name]
+        marker = "os^Dv<>"[used[colour] % 7]
+        used[colour] += 1
         if sum(own):
             ax.plot(
-                _DEPTH_LABELS, _depth_shares(own)[::-1].cumsum()[::-1], marker=".", color=colour, label=literal(name)
+                _DEPTH_LABELS, _depth_shares(own)[::-1].cumsum()[::-1], marker=marker, color=colour, label=literal(name)
             )
     ax.set(xlabel="Depth", ylabel="Share of comments at least this deep", title="Depth", ylim=(0, 1.02))
     if ax.lines:

@@ -14,10 +14,11 @@ from mesa_gabm.views.html import render
 from mesa_gabm.views.methods import describe_methods
 from mesa_gabm.views.reddit import plot_depths_by_condition
 from mesa_gabm.views.studies import plot_effects, plot_outcome
+from mesa_gabm.views.style import palette
 from mesa_gabm.views.summaries.calibration import summarise_calibration
 from mesa_gabm.views.summaries.games import summarise_humans, summarise_paper
 from mesa_gabm.views.summaries.reddit import summarise_reddit
-from mesa_gabm.views.summaries.study import summarise_effects, summarise_means
+from mesa_gabm.views.summaries.study import arm_name, summarise_effects, summarise_means
 from mesa_gabm.views.threads import busiest_threads, byline, conversation, plot_thread
 
 _THREADS = 3
@@ -66,7 +67,7 @@ def title_of(info: Json, metrics: Json, tables: Mapping[str, pd.DataFrame]) -> s
 
 def _threads(info: Json, items: pd.DataFrame) -> Iterator[object]:
     chosen = busiest_threads(items)[:_THREADS]
-    yield "Those in which agents wrote most. Of the real items, only the ancestors of simulated ones are shown."
+    yield "Those with a title in which agents wrote most. Of the real items, only the ancestors of simulated ones are shown."
     yield from _pictures([partial(plot_thread, items, thread, colour=colour_of_run(info)) for thread in chosen])
     for thread in chosen:
         rows = conversation(items, thread)
@@ -109,7 +110,11 @@ def study_report(
     is_reddit = first is not None and kind_of(*first[2:]) == "reddit"
     every = [metrics for runs in metrics_by_arm.values() for metrics in runs] if is_reddit else []
     means: list[Panel] = [partial(plot_outcome, summary, name, real=_real(every, name)) for name in drawn]
-    means += [partial(plot_depths_by_condition, _depths(metrics_by_arm))] if is_reddit else []
+    by_condition = palette([*dict.fromkeys(run["condition"] for run in info["runs"]), "real"])
+    colours = by_condition | {
+        arm_name(run | run["cell"], info["grid"]): by_condition[run["condition"]] for run in info["runs"]
+    }
+    means += [partial(plot_depths_by_condition, _depths(metrics_by_arm), colours=colours)] if is_reddit else []
     differences = [partial(plot_effects, effects, name) for name in drawn if name in set(effects["outcome"])]
     failures = [f"{run['folder']} failed, and is left out: {run['error']}" for run in info["runs"] if run["error"]]
     seeds = sorted({run["seed"] for run in info["runs"]})

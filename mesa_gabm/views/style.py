@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +31,7 @@ _OTHERS = ("#882255", "#44AA99", "#999933", "#332288", "#CC6677", "#117733", "#D
 
 
 def colour_of(condition: str) -> str:
-    return COLOURS.get(condition, _OTHERS[0])
+    return COLOURS.get(condition) or _OTHERS[crc32(condition.encode()) % len(_OTHERS)]
 
 
 def palette(conditions: Iterable[str]) -> dict[str, str]:

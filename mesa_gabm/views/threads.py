@@ -40,6 +40,13 @@ def byline(item: dict[str, Any]) -> str:
     return f"{item['author'] or 'a deleted account'} ({origin}{removed}), {item['time']:%Y-%m-%d %H:%M} UTC"
 
 
+def _can_be_drawn(text: str) -> bool:
+    """matplotlib would draw boxes for the characters that its font lacks."""
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+
+    return set(map(ord, text)) <= get_font(findfont(FontProperties())).get_charmap().keys()
+
+
 def plot_thread(items: pd.DataFrame, thread_id: str, ax: "Axes", colour: str = COLOURS["bayesian"]) -> "Axes":
     """One thread of `items` as a tree, with the post at the top."""
     rows = conversation(items, thread_id)
@@ -57,7 +64,8 @@ def plot_thread(items: pd.DataFrame, thread_id: str, ax: "Axes", colour: str = C
             ax.scatter(*zip(*points, strict=True), color=own_colour, label=label, zorder=2)
     deepest = max(row["depth"] for row in rows)
     ax.set(ylabel="Depth", xlabel="Branches, oldest first", xticks=[], ylim=(deepest + 0.5, -0.5 - 0.12 * deepest))
-    ax.set_title(literal(excerpt(rows[0]["title"] or "A post with no text", 40)))
+    title = excerpt(rows[0]["title"] or "", 40)
+    ax.set_title(literal(title) if title and _can_be_drawn(title) else f"Thread {literal(thread_id)}")
     ax.locator_params(axis="y", integer=True)
     ax.legend(fontsize="small", loc="upper right")
     return ax

@@ -12,7 +12,6 @@ from mesa_gabm import ActionSelector, Bayesian, Decision, GenerativeAgent, Gener
 OPINIONS = ("support", "oppose", "undecided")
 # In a real study these come from a panel survey: how people answer, given their last answer.
 RATES = {"support": (0.8, 0.05, 0.15), "oppose": (0.05, 0.8, 0.15), "undecided": (0.2, 0.2, 0.6)}
-PAST_PLANS = ("a new library", "higher parking fees", "a bypass", "a summer festival")
 
 
 def question(plan: str, own: str, neighbours: list[str]) -> str:
@@ -72,11 +71,11 @@ class Town(GenerativeModel):
         return float(np.mean([self.opinions[one] == self.opinions[other] for one, other in self.network.edges]))
 
     def probe_contexts(self, name: str) -> Probes:
-        """Past plans among random neighbours: the situations in which the rates are taken to hold."""
+        """This very plan among random neighbours, so that a liking for the plan cannot pass for influence."""
 
         def context(own: str, index: int) -> Decision:
             neighbours = np.random.default_rng(index).choice(OPINIONS, 4).tolist()
-            return Decision(name, question(PAST_PLANS[index % len(PAST_PLANS)], own, neighbours), OPINIONS)
+            return Decision(name, question(self.plan, own, neighbours), OPINIONS)
 
         return Probes(context, count=24)
 
