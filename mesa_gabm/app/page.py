@@ -117,8 +117,8 @@ def Results(run: Run, state: State) -> None:
             solara.Text(
                 "People played to the end, so until the players have too, only first moves and rounds are compared."
             )
-            if panels := list(panels_so_far(run.metrics["humans"])):
-                Plots(panels, [run, _REAL])
+            if so_far := list(panels_so_far(run.metrics["humans"])):
+                Plots(so_far, [run, _REAL])
         case _:
             if panels := next(iter(run_panels(run.info, run.metrics, run.tables)), None):
                 Plots(panels, [run, _REAL])

@@ -67,7 +67,7 @@ def title_of(info: Json, metrics: Json, tables: Mapping[str, pd.DataFrame]) -> s
 
 def _threads(info: Json, items: pd.DataFrame) -> Iterator[object]:
     chosen = busiest_threads(items)[:_THREADS]
-    yield "Those with a title in which agents wrote most. Of the real items, only the ancestors of simulated ones are shown."
+    yield "The busiest of those with a title. Of the real items, only the ancestors of simulated ones are shown."
     yield from _pictures([partial(plot_thread, items, thread, colour=colour_of_run(info)) for thread in chosen])
     for thread in chosen:
         rows = conversation(items, thread)

@@ -20,6 +20,7 @@ _TABLES = {*_CSV, ".parquet"}
 # Academic Torrents dumps have no suffix once they are unpacked.
 _RECORDS = {".jsonl", ".ndjson", ".json", ""}
 _UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".xlsx", ".xls", ".rds", ".rdata", ".pkl"}
+_NEVER_DATA = (".", "~$", "__MACOSX", "_SUCCESS", "README", "LICENSE")
 _UNFINISHED = {".part", ".crdownload", ".!qb"}
 # A table in a folder with fewer of our columns is something else, such as a code book.
 _FEWEST_COLUMNS = 3
@@ -49,7 +50,7 @@ def find_sources(
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
-    paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX")))
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith(_NEVER_DATA))
     names = {path.name for path in paths}
     # A simulation's own results must never come back as real data.
     if names & {"run.json", "study.json"}:
@@ -69,8 +70,7 @@ def _holds_items(file: Path, renames: Renames) -> bool:
         return _is_record(first, renames) and not extractor.only_lists_threads(first)
     if (value := ndjson.whole_json(file)) is not None:
         return _is_record(value[0] if isinstance(value, list) and value else value, renames)
-    is_note = file.name.upper() in ("README", "LICENSE", "_SUCCESS")
-    return not is_note and (inner_suffix(file) in _RECORDS or is_compressed(file))
+    return inner_suffix(file) in _RECORDS or is_compressed(file)
 
 
 def _is_record(value: object, renames: Renames) -> bool:
