@@ -48,7 +48,7 @@ def study(
         engine=plan.parameters.get("engine", {}) | settings if settings else None,
     )
     plan = plan.with_parameters(**{key: _as_typed_here(plan, key, value) for key, value in given.items()})
-    console.print(f"{plan.title}: {len(plan.runs) // len(plan.seeds)} conditions x {len(plan.seeds)} seeds.")
+    console.print(f"{plan.title}: {len(plan.runs)} runs, over {len(plan.seeds)} seeds.")
     if len(plan.conditions) > 1 and not plan.controls:
         console.print("No condition is the control, so there will be means but no effects.")
     if dry_run:

@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -147,7 +148,7 @@ def _real(every: Sequence[Json], outcome: str) -> float | None:
 
 def _depths(metrics_by_arm: Mapping[str, Sequence[Json]]) -> dict[str, list[int]]:
     counts = {
-        arm: pd.DataFrame([one["distributions"]["depth"]["simulated"] for one in runs]).sum().tolist()
+        arm: list(map(sum, zip_longest(*(one["distributions"]["depth"]["simulated"] for one in runs), fillvalue=0)))
         for arm, runs in metrics_by_arm.items()
     }
     real = {tuple(one["distributions"]["depth"]["real"] or ()) for runs in metrics_by_arm.values() for one in runs}
