@@ -11,7 +11,7 @@ from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.studies import Study, StudyResults, estimate_tokens, read_study, run_study
 from mesa_gabm.studies.plan import MODELS
-from mesa_gabm.studies.references import PATHS
+from mesa_gabm.studies.references import is_path
 from mesa_gabm.studies.study import AT_ONCE
 from mesa_gabm.turns import Usage
 from mesa_gabm.views.summaries.study import summarise_effects, summarise_means
@@ -88,7 +88,7 @@ class _RunningUsage:
 
 def _as_typed_here(plan: Study, key: str, value: Any) -> Any:
     """Paths on the command line start at the working folder. Only our own models read numbers from strings."""
-    if isinstance(value, str) and (key in PATHS or (key == "llm" and value.startswith("."))):
+    if is_path(key, value):
         return Path(value).expanduser().resolve()
     if key == "data":
         return [path.resolve() for path in value]

@@ -39,6 +39,10 @@ class Intervention(Checked, ABC):
     kind: ClassVar[str]
     at: Annotated[Annotated[float, Field(ge=0)] | str, BeforeValidator(_time)] = 0.0
 
+    def described(self) -> dict[str, Any]:
+        """Its kind and fields as JSON values, as a run records them."""
+        return {"kind": self.kind, **self.model_dump(mode="json")}
+
     def check_fit(self, model: Any) -> None:
         """Before the run, refuse a model on which this could have no effect."""
 
@@ -137,7 +141,7 @@ class Timeline:
         return decision
 
     def recorded(self) -> dict[str, Any]:
-        described = [{"kind": one.kind, **one.model_dump(mode="json")} for one in self.interventions]
+        described = [one.described() for one in self.interventions]
         return {"interventions": described} if described else {}
 
     def tables(self) -> dict[str, pd.DataFrame]:

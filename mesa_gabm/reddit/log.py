@@ -55,7 +55,7 @@ class ActionLog:
         collector.collect(self._model)
         collector.agent_reporters = reporters
         if due and ours:
-            # The rows that Mesa would make. It takes ten times as long, which would be a third of a large run.
+            # The rows that Mesa would make. Its own way is slower, which shows in a large run.
             now = getattr(self._model, "time", step)
             collector._agent_records[now] = [
                 (now, one.unique_id, one.name, one.posts, one.comments, one.answers) for one in self._model.agents

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from mesa_gabm.core import Settings
+from mesa_gabm.core.interventions import name_of
 from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.feeds import FEEDS, Feed, newest
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
@@ -25,7 +26,7 @@ def _feed(feed: object) -> Feed:
 
 def _feed_name(feed: Feed) -> str:
     shipped = (name for name, function in FEEDS.items() if function is feed)
-    return next(shipped, getattr(feed, "__qualname__", type(feed).__qualname__))
+    return next(shipped, name_of(feed))
 
 
 NamedFeed = Annotated[Feed, BeforeValidator(_feed), PlainSerializer(_feed_name, str, "json")]

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -65,10 +65,8 @@ class Folder:
         """The record as it now stands in the folder."""
         return self.read_record(self.path) if (self.path / self.record).exists() else None
 
-    @contextmanager
-    def replacing(self, name: str) -> Iterator[Path]:
-        with replacing(self.path / name) as file:
-            yield file
+    def replacing(self, name: str) -> AbstractContextManager[Path]:
+        return replacing(self.path / name)
 
     def write_text(self, name: str, text: str) -> Path:
         with self.replacing(name) as file:

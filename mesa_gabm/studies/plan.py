@@ -185,7 +185,7 @@ def _described(value: Any) -> Any:
     if isinstance(value, Mapping) and value.get("kind") == SuspendUsers.kind:
         value = SuspendUsers.check({name: part for name, part in value.items() if name != "kind"})
     if isinstance(value, Intervention):
-        return {"kind": value.kind, **value.model_dump(mode="json")}
+        return value.described()
     if isinstance(value, Mapping):
         return {str(name): _described(part) for name, part in value.items()}
     if isinstance(value, list | tuple):

@@ -10,8 +10,12 @@ from typing import Any
 from mesa_gabm.errors import InputError
 
 _REFERENCE = re.compile(r"(.+\.py):(\w+)")
-PATHS = {"data", "calibrate_on", "humans"}
+_PATHS = {"data", "calibrate_on", "humans"}
 _CODE = {"model", "selector", "players", "feed", "function", "matches", "share_like"}
+
+
+def is_path(key: str, value: object) -> bool:
+    return isinstance(value, str) and (key in _PATHS or (key == "llm" and value.startswith(".")))
 
 
 def is_reference(value: object) -> bool:
@@ -42,7 +46,7 @@ def resolved(value: Any, folder: Path, key: str = "") -> Any:
         return {name: resolved(part, folder, name) for name, part in value.items()}
     if isinstance(value, list):
         return [resolved(part, folder, key) for part in value]
-    if isinstance(value, str) and (key in PATHS or (key == "llm" and value.startswith("."))):
+    if is_path(key, value):
         return (folder / Path(value).expanduser()).resolve()
     if key in _CODE and is_reference(value):
         found = load(value, folder)

@@ -51,7 +51,7 @@ def _agency(name: str, found: Json, beta: float) -> Iterator[Block]:
             f"Options {rewording}: probabilities move by {shifts['autonomous_shift']:.3f} autonomous and "
             f"{shifts['bayesian_shift']:.3f} Bayesian. Context moves them by {shifts['context_shift']:.3f}."
         )
-    yield ("Moved most (metrics.json holds the prompts):")
+    yield "Moved most (metrics.json holds the prompts):"
     for moved in found["most_moved"]:
         last_seen = moved["prompt"].split("\n\n")[-2].splitlines()[-1]
         yield (

@@ -22,25 +22,25 @@ def summarise_paper(paper: Json) -> Iterator[Block]:
                 )
         yield from (scores, divergences)
         if trend:
-            yield (f"Fidelity against complexity: r = {trend['r']:.3f}, p = {trend['p']:.2f}.")
+            yield f"Fidelity against complexity: r = {trend['r']:.3f}, p = {trend['p']:.2f}."
     for population, own in paper["dilemma"].items():
         converged = f"converge in round {own['convergence_round']}" if own["convergence_round"] else "do not converge"
         accuracy = f", with a belief accuracy of {own['belief_accuracy']:.3f}" if own["belief_accuracy"] else ""
-        yield (f"In the dilemma, {population} players {converged}{accuracy}.")
+        yield f"In the dilemma, {population} players {converged}{accuracy}."
 
 
 def summarise_humans(humans: Json) -> Iterator[Block]:
     for name, game in humans.items():
         yield Heading(name)
         for source, notes in game["reading"].items():
-            yield (f"{source}: {'; '.join(f'{count:,} {note}' for note, count in notes.items()) or 'every row used'}.")
+            yield f"{source}: {'; '.join(f'{count:,} {note}' for note, count in notes.items()) or 'every row used'}."
         for kind, own in game["calibration"].items():
             if _origin(own) != _origin(game["decisions"].get(kind, {"source": "", "extrapolation": []})):
-                yield (f"Rates for {kind}: {_origin(own)}")
+                yield f"Rates for {kind}: {_origin(own)}"
         for kind, decision in game["decisions"].items():
             people = "Humans, taken to be unseen," if decision["split"] is None else "Held-out humans"
-            yield (f"{people} for {kind}: {_origin(decision)}")
-            yield (_measures(decision) if decision["measures"] else _states(decision))
+            yield f"{people} for {kind}: {_origin(decision)}"
+            yield _measures(decision) if decision["measures"] else _states(decision)
         for kind, losses in game["log_loss"].items():
             table = new_table(
                 "Selector",
@@ -50,13 +50,13 @@ def summarise_humans(humans: Json) -> Iterator[Block]:
             )
             for selector, loss in losses["selectors"].items():
                 table.add_row(selector, interval(loss), interval(loss["gain"]))
-            yield (table)
+            yield table
         if published := game["published"]:
-            yield (f"{published['note']} {_origin(published)}")
+            yield f"{published['note']} {_origin(published)}"
             table = new_table("", *(measure.replace("_", " ") for measure in published["figures"]["humans"]))
             for population, figures in published["figures"].items():
                 table.add_row(population, *map(figure, figures.values()))
-            yield (table)
+            yield table
 
 
 def _origin(data: Json) -> str:
