@@ -1,7 +1,9 @@
 """The server backend: against a real vLLM server, and against a mock for the ways in which servers fail."""
 
+import asyncio
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -38,6 +40,10 @@ class Mock(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.reply({"version": "0.32.0", "data": [{"id": "alias", "root": SMALL_LLM, "max_model_len": 4096}]})
+
+    def do_CONNECT(self):
+        self.server.keys.add(self.headers["Authorization"])
+        self.reply({}, 502)
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -157,14 +163,67 @@ def test_calls_in_flight_are_bounded(mock):
 
 
 @pytest.mark.engine
+def test_it_works_inside_a_notebooks_event_loop(mock):
+    requests = [Score("Pick.", ("7", "70", "a"))]
+
+    async def cell():
+        return connect(mock).score(requests)
+
+    assert asyncio.run(cell()) == connect(mock).score(requests)
+
+
+@pytest.mark.engine
+def test_an_interrupt_ends_the_calls_in_flight(mock):
+    backend, woken, calls = connect(mock, concurrency=1), threading.Event(), []
+
+    def interrupt():
+        calls.append(signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+        woken.wait(60)
+
+    mock.before, answered = interrupt, len(mock.answered)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            backend.write([Write("Say.", seed, 8) for seed in range(3)])
+        assert len(calls) == 1 and len(mock.answered) == answered
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        woken.set()
+
+
+@pytest.mark.engine
+def test_a_proxy_is_used_unless_the_server_is_exempt(mock, monkeypatch):
+    with Mock() as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.02], daemon=True).start()
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        connect(mock)
+        assert mock.answered and not proxy.answered
+        monkeypatch.setenv("no_proxy", "")
+        connect(mock, retries=1)
+        assert proxy.answered == mock.answered
+        proxy.shutdown()
+
+
+@pytest.mark.engine
+def test_a_proxy_for_https_is_not_shown_the_key(mock, monkeypatch):
+    monkeypatch.setenv("https_proxy", mock.url)
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(ConnectionError, match="502"):
+        load_backend(SMALL_LLM, server=mock.url.replace("http", "https"))
+    assert mock.keys == {None}
+
+
+@pytest.mark.engine
 def test_pauses_double_and_a_silent_server_times_out(mock, monkeypatch):
     backend, pauses, woken = connect(mock, timeout=2, retries=0), [], threading.Event()
     patient = connect(mock, backoff=4, retries=5)
     mock.before = lambda: woken.wait() and 503
-    with pytest.raises(ConnectionError, match="ReadTimeout"):
+    with pytest.raises(ConnectionError, match="TimeoutError"):
         backend.score([Score("Pick.", ("a",))])
     woken.set()
-    monkeypatch.setattr("mesa_gabm.backends.connection.time.sleep", pauses.append)
+    sleep = asyncio.sleep
+    monkeypatch.setattr("asyncio.sleep", lambda seconds: sleep(0, seconds and pauses.append(seconds)))
     with pytest.raises(ConnectionError, match="status 503") as caught:
         patient.score([Score("Pick.", ("a",))])
     assert pauses == [4, 8, 16, 30, 30] and KEY not in str(caught.value)

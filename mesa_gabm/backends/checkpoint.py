@@ -1,12 +1,10 @@
 """The parts of a model that do not depend on the engine: its tokens and its version."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from importlib.metadata import version
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +12,9 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer
 from transformers.utils import cached_file
 
+from mesa_gabm.backends.encoding import CUT, Encoder, Tokens
 from mesa_gabm.errors import InputError
 
-Tokens = tuple[int, ...]
-
-# A private-use character that marks where text is cut before it is tokenised.
-_CUT = "\U000f0000"
 # Some templates would print today's date, and the same prompt would change overnight.
 _TEMPLATE_SETTINGS = {"tokenize": False, "enable_thinking": False, "date_string": "26 Jul 2024"}
 # Without a system message, many templates tell the model that it is a branded assistant.
@@ -38,10 +33,8 @@ class Checkpoint:
         )
         if not self._tokenizer.chat_template:
             raise InputError(f"{name} has no chat template. Use an instruction-tuned model.")
-        controls = [token.content for token in self._tokenizer.added_tokens_decoder.values()]
-        literals = "|".join(re.escape(token) for token in controls if len(token.strip()) > 1)
-        self._control_start = re.compile(f"(?={literals or '(?!)'})(.)", re.DOTALL)
-        self._encode_option = lru_cache(maxsize=4096)(self._encode)
+        self._encoder = Encoder(self._tokenizer)
+        self._encode_options = lru_cache(maxsize=256)(self._with_their_ends)
         self._opening = self._find_opening()
         self.end_token = self._find_end_of_answer()
         self.stop_tokens = sorted({self.end_token, self._tokenizer.eos_token_id} - {None})
@@ -55,45 +48,36 @@ class Checkpoint:
 
     def _find_end_of_answer(self) -> int:
         """The token with which the template closes an answer, which need not be the end of text."""
-        chat = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _CUT}]
-        closing = self._tokenizer.apply_chat_template(chat, **_TEMPLATE_SETTINGS).rpartition(_CUT)[2]
-        controls = (token for token in self._encode(closing) if token in self._tokenizer.added_tokens_decoder)
+        chat = [{"role": "user", "content": "?"}, {"role": "assistant", "content": CUT}]
+        closing = self._tokenizer.apply_chat_template(chat, **_TEMPLATE_SETTINGS).rpartition(CUT)[2]
+        controls = (
+            token for token in self._encoder.encode([closing])[0] if token in self._tokenizer.added_tokens_decoder
+        )
         return next(controls, self._tokenizer.eos_token_id)
-
-    def _as_text(self, text: str) -> str:
-        """Cut every spelled-out control token in two, so that it is tokenised as ordinary text."""
-        return self._control_start.sub(rf"\1{_CUT}", text)
-
-    def _encode(self, text: str) -> Tokens:
-        return self._encode_all([text])[0]
-
-    def _encode_all(self, texts: Sequence[str]) -> list[Tokens]:
-        parts = [text.split(_CUT) for text in texts]
-        flat = [piece for pieces in parts for piece in pieces]
-        settings = {"add_special_tokens": False, "return_attention_mask": False, "verbose": False}
-        encoded = iter(self._tokenizer(flat, **settings)["input_ids"] if flat else ())
-        return [tuple(chain.from_iterable(islice(encoded, len(pieces)))) for pieces in parts]
 
     def encode_prompt(self, prompt: str, lead: str = "") -> Tokens:
         return self.encode_prompts([(prompt, lead)])[0]
 
     def encode_prompts(self, prompts: Sequence[tuple[str, str]]) -> list[Tokens]:
         """Each prompt as a chat, followed by the lead of its answer."""
-        return self._encode_all([self._render(prompt) + self._as_text(lead) for prompt, lead in prompts])
+        return self._encoder.encode([self._render(prompt) + self._encoder.as_text(lead) for prompt, lead in prompts])
 
     def _render(self, prompt: str) -> str:
-        chat = [*self._opening, {"role": "user", "content": self._as_text(prompt)}]
+        chat = [*self._opening, {"role": "user", "content": self._encoder.as_text(prompt)}]
         return self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, **_TEMPLATE_SETTINGS)
 
     def encode_options(self, options: Sequence[str]) -> list[Tokens]:
         """Each option as a whole answer, its end included."""
-        return [(*self._encode_option(self._as_text(option)), self.end_token) for option in options]
+        return list(self._encode_options(tuple(options)))
+
+    def _with_their_ends(self, options: Sequence[str]) -> list[Tokens]:
+        return [(*tokens, self.end_token) for tokens in self._encoder.encode(list(map(self._encoder.as_text, options)))]
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return list(map(len, self._encode_all([self._as_text(text) for text in texts])))
+        return list(map(len, self._encoder.encode([self._encoder.as_text(text) for text in texts])))
 
     def identity(self, backend: str, engine_version: str, dtype: object, device: str) -> dict[str, Any]:
         return {

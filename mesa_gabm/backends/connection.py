@@ -1,52 +1,90 @@
-"""Asking a server, with time-outs and bounded retries."""
+"""Asking a server many things at once, with time-outs and bounded retries."""
 
+import asyncio
 import os
-import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from queue import LifoQueue
-from typing import Any
+from typing import Any, Protocol, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
-from pydantic_core import from_json, to_json
+import aiohttp
+from anyio.from_thread import start_blocking_portal
+from pydantic_core import from_json
 
 from mesa_gabm.errors import InputError, ServerUnavailable
 
+T = TypeVar("T")
 KEY_VARIABLE = "VLLM_API_KEY"
 _LONGEST_PAUSE = 30
 _WORTH_RETRYING = {408, 429, 500, 502, 503, 504}
 
 
+class Ask(Protocol):
+    async def __call__(self, path: str, content: bytes | None = None, patient: bool = True) -> tuple[Any, int]:
+        """The answer, and how many retries it took. Raises `ServerUnavailable` once they are used up."""
+
+
 class Connection:
-    """JSON over HTTP, safe across threads."""
+    """JSON over HTTP. Calls are coroutines, since threads took four times as long over each."""
 
     def __init__(self, url: str, concurrency: int, timeout: float, retries: int, backoff: float) -> None:
         self.url = url.rstrip("/").removesuffix("/v1")
-        self._retries, self._backoff = retries, backoff
+        self._concurrency, self._retries, self._backoff = concurrency, retries, backoff
+        self._timeout = aiohttp.ClientTimeout(total=timeout, connect=min(timeout, 10))
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds characters that no key has.")
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
-        settings = httpx.Timeout(timeout, connect=min(timeout, 10))
-        self._new_client = partial(httpx.Client, headers=headers, timeout=settings, verify=httpx.create_ssl_context())
-        # A client for each call in flight, since one client looks over all its connections at every call.
-        self._idle: LifoQueue[httpx.Client | None] = LifoQueue()
-        for _ in range(concurrency):
-            self._idle.put(None)
+        self._headers = {"Content-Type": "application/json"}
+        self._headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        # Looked up once. aiohttp's own `trust_env` would do it at every call.
+        parts = urlsplit(url)
+        self._proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
 
-    def ask(self, path: str, body: dict[str, Any] | None = None, patient: bool = True) -> tuple[Any, int]:
-        """The answer, and how many retries it took. Raises `ServerUnavailable` once they are used up."""
-        content = None if body is None else to_json(body)
+    def get(self, path: str, patient: bool = True) -> Any:
+        return self.carry_out([lambda ask: ask(path, None, patient)])[0][0]
+
+    def carry_out(self, jobs: Sequence[Callable[[Ask], Awaitable[T]]]) -> list[T]:
+        """Each job's result. They start in order, and the first failure ends them all."""
+        # In a thread of its own, since a notebook already runs an event loop in this one.
+        with start_blocking_portal() as portal:
+            return portal.call(self._carry_out, jobs)
+
+    async def _carry_out(self, jobs: Sequence[Callable[[Ask], Awaitable[T]]]) -> list[T]:
+        waiting, results = enumerate(jobs), {}
+
+        async def work(ask: Ask) -> None:
+            for index, job in waiting:
+                results[index] = await job(ask)
+
+        settings: dict[str, Any] = {"timeout": self._timeout, "proxy": self._proxy}
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), **settings) as session:
+            try:
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(min(self._concurrency, len(jobs))):
+                        workers.create_task(work(partial(self._ask, session)))
+            except ExceptionGroup as failures:
+                raise failures.exceptions[0] from failures.exceptions[0].__cause__
+        return [results[index] for index in range(len(jobs))]
+
+    async def _ask(
+        self, session: aiohttp.ClientSession, path: str, content: bytes | None = None, patient: bool = True
+    ) -> tuple[Any, int]:
+        # Not the session's headers, since aiohttp would show those, and so the key, to a proxy for HTTPS.
+        send = partial(session.request, "GET" if content is None else "POST", headers=self._headers)
         for attempt in range(self._retries + 1 if patient else 1):
             if attempt:
-                time.sleep(min(self._backoff * 2 ** (attempt - 1), _LONGEST_PAUSE))
+                await asyncio.sleep(min(self._backoff * 2 ** (attempt - 1), _LONGEST_PAUSE))
             try:
-                response = self._send(path, content)
-            except httpx.TransportError as error:
-                status, fault = None, f"{type(error).__name__}: {error}"
+                async with send(self.url + path, data=content, allow_redirects=False) as response:
+                    status, body = response.status, await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                status, fault = 0, self._without_key(f"{type(error).__name__}: {error}".removesuffix(": "))
                 continue
-            if response.status_code not in _WORTH_RETRYING:
-                return self._read(response), attempt
-            status, fault = response.status_code, self._complaint(response)
+            if status not in _WORTH_RETRYING:
+                return self._read(path, status, body), attempt
+            fault = self._complaint(path, status, body)
         if status == 500:
             raise InputError(f"The server at {self.url} failed on one request {attempt + 1} times ({fault}).")
         raise ServerUnavailable(
@@ -54,22 +92,17 @@ class Connection:
             "Repeat the command once it is up."
         )
 
-    def _send(self, path: str, content: bytes | None) -> httpx.Response:
-        client = self._idle.get() or self._new_client()
-        try:
-            return client.request("GET" if content is None else "POST", self.url + path, content=content)
-        finally:
-            self._idle.put(client)
-
-    def _read(self, response: httpx.Response) -> Any:
-        if response.status_code in (401, 403):
+    def _read(self, path: str, status: int, body: bytes) -> Any:
+        if status in (401, 403):
             raise ServerUnavailable(f"The server at {self.url} refused the key. Give the right one as {KEY_VARIABLE}.")
-        try:
-            return from_json(response.raise_for_status().content)
-        except (httpx.HTTPStatusError, ValueError):
-            raise InputError(f"The server at {self.url} refused a request ({self._complaint(response)}).") from None
+        if status == 200:
+            with suppress(ValueError):
+                return from_json(body)
+        raise InputError(f"The server at {self.url} refused a request ({self._complaint(path, status, body)}).")
 
-    def _complaint(self, response: httpx.Response) -> str:
+    def _complaint(self, path: str, status: int, body: bytes) -> str:
+        return f"{path}: status {status}, {self._without_key(body.decode(errors='replace'))[:200]!r}"
+
+    def _without_key(self, text: str) -> str:
         # A study keeps its failures' messages, and a proxy's error page may echo the request.
-        text = response.text.replace(self._key, "[key]") if self._key else response.text
-        return f"{response.request.url.path}: status {response.status_code}, {text[:200]!r}"
+        return text.replace(self._key, "[key]") if self._key else text

@@ -1,18 +1,19 @@
 """A vLLM server, through its completions endpoint."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
+
+from pydantic_core import to_json
 
 from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
-from mesa_gabm.backends.connection import Connection
+from mesa_gabm.backends.connection import Ask, Connection
 from mesa_gabm.backends.token_backend import Branches, Steps, TokenBackend
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Score, Usage
 
-T = TypeVar("T")
 # The most prompts, and the most tokens to score, in one call. vLLM 0.32 takes no more of the latter.
 _CALL_SIZE = 128
 # Left unsaid, these would come from the model's generation config on the server.
@@ -47,9 +48,9 @@ class ServerBackend(TokenBackend):
             raise InputError(f"A server takes no engine setting {unknown[0]!r}. Set it when you start the server.")
         if concurrency < 1 or timeout <= 0 or retries < 0 or backoff < 0:
             raise InputError("A server needs a concurrency from 1, a timeout above 0, and retries and backoff from 0.")
-        self._connection, self._concurrency = Connection(url, concurrency, timeout, retries, backoff), concurrency
+        self._connection = Connection(url, concurrency, timeout, retries, backoff)
         with self._expecting("a list of its models"):
-            cards = self._connection.ask("/v1/models", patient=False)[0]["data"]
+            cards = self._connection.get("/v1/models", patient=False)["data"]
             card = next((card for card in cards if (served_name or llm) in (card["id"], card.get("root"))), None)
             if card is None:
                 served = ", ".join(repr(card["id"]) for card in cards)
@@ -61,52 +62,52 @@ class ServerBackend(TokenBackend):
         self._checkpoint = Checkpoint(llm, tokenizer | ({"served_name": served_name} if served_name else {}))
         (fingerprint,) = self.score([_FINGERPRINT])
         with self._expecting("its version"):
-            version = self._connection.ask("/version")[0]["version"]
+            version = self._connection.get("/version")["version"]
         self.identity = self._checkpoint.identity("server", version, "unknown", "unknown")
         # A server does not tell its precision. Its answers do, and they keep two servers' probes apart.
         self.fingerprint = [round(logprob, 1) for logprob in fingerprint.logprobs]
 
     def _steps(self, queries: Sequence[tuple[Tokens, Branches]]) -> list[tuple[Steps, Usage]]:
-        return self._for_each(self._steps_of, queries)
+        return self._connection.carry_out([partial(self._steps_of, *query) for query in queries])
 
     def _continue(self, queries: Sequence[tuple[Tokens, dict[str, Any]]]) -> list[tuple[Sequence[int], bool, Usage]]:
-        return self._for_each(self._continue_one, queries)
+        return self._connection.carry_out([partial(self._continue_one, *query) for query in queries])
 
-    def _for_each(self, call: Callable[..., T], queries: Sequence[tuple[Tokens, Any]]) -> list[T]:
-        pool = ThreadPoolExecutor(self._concurrency)
-        try:
-            return list(pool.map(lambda query: call(*query), queries))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-    def _steps_of(self, prompt: Tokens, tree: Branches) -> tuple[Steps, Usage]:
+    async def _steps_of(self, prompt: Tokens, tree: Branches, ask: Ask) -> tuple[Steps, Usage]:
         steps: Steps = defaultdict(dict)
         usage = Usage(len(prompt))
         for prefixes, tokens in _calls(tree):
-            choices = self._complete(
-                [prompt + prefix for prefix in prefixes], usage, logprob_token_ids=tokens, **_SCORING
-            )
+            choices = await self._complete(ask, prompt, prefixes, usage, logprob_token_ids=tokens, **_SCORING)
             with self._expecting("the log-probabilities asked for in logprob_token_ids"):
                 for prefix, choice in zip(prefixes, choices, strict=True):
                     (given,) = choice["logprobs"]["top_logprobs"]
-                    steps[prefix].update({token: _logprob(given[f"token_id:{token}"]) for token in tokens})
+                    wanted = set(tokens).intersection(tree[prefix])
+                    steps[prefix].update({token: _logprob(given[f"token_id:{token}"]) for token in wanted})
         return steps, usage
 
-    def _continue_one(self, prompt: Tokens, sampling: dict[str, Any]) -> tuple[Sequence[int], bool, Usage]:
+    async def _continue_one(
+        self, prompt: Tokens, sampling: dict[str, Any], ask: Ask
+    ) -> tuple[Sequence[int], bool, Usage]:
         usage = Usage(len(prompt))
-        choices = self._complete([prompt], usage, return_token_ids=True, **sampling)
+        choices = await self._complete(ask, prompt, [()], usage, return_token_ids=True, **sampling)
         with self._expecting("a whole text, and its tokens as asked for in return_token_ids"):
             (choice,) = choices
             usage.generated_tokens = len(choice["token_ids"])
             return choice["token_ids"], {"stop": False, "length": True}[choice["finish_reason"]], usage
 
-    def _complete(self, prompts: Sequence[Tokens], usage: Usage, **parameters: Any) -> list[Any]:
-        body = {"model": self._name, "prompt": prompts, **_NEUTRAL | parameters}
-        answer, retries = self._connection.ask("/v1/completions", body)
+    async def _complete(
+        self, ask: Ask, prompt: Tokens, endings: Sequence[Tokens], usage: Usage, **parameters: Any
+    ) -> list[Any]:
+        """A choice for the prompt followed by each ending."""
+        # The prompt is nearly all of the body, many times over, so it is spelled out once.
+        start = to_json(prompt[:-1])[:-1]
+        prompts = b",".join(b"%b,%b" % (start, to_json(prompt[-1:] + ending)[1:]) for ending in endings)
+        body = b'{"prompt":[%b],%b' % (prompts, to_json({"model": self._name} | _NEUTRAL | parameters)[1:])
+        answer, retries = await ask("/v1/completions", body)
         with self._expecting("a completion"):
             # The server counts cached tokens for a call's last prompt alone, and the others start the same.
             cached = (answer["usage"].get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-            usage.add(Usage(0, sum(max(len(prompt) - cached, 1) for prompt in prompts), retries=retries))
+            usage.add(Usage(0, sum(max(len(prompt) + len(end) - cached, 1) for end in endings), retries=retries))
             return sorted(answer["choices"], key=lambda choice: choice["index"])
 
     @contextmanager
