@@ -1,5 +1,7 @@
 """The backend contract on real engines. Imports are late, since the model-free tests run without torch."""
 
+from dataclasses import replace
+
 import pytest
 from helpers import SMALL_LLM
 
@@ -29,10 +31,10 @@ ARCHITECTURES = {
 }
 
 
-def failures(backend):
+def failures(backend, exact=True):
     from mesa_gabm.backends.contract import CHECKS, Contract
 
-    contract = Contract(backend, tolerance=1e-3, exact=True)
+    contract = Contract(backend, exact=exact)
     outcomes = {check.__name__: check(contract) for check in CHECKS}
     return {name: outcome.seen for name, outcome in outcomes.items() if not outcome.passed}
 
@@ -61,11 +63,54 @@ def test_the_contract_holds_on_randomly_initialised_architectures(architecture, 
 
 
 @pytest.mark.engine
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_contract_holds_in_half_precision_on_cuda(architecture, tmp_path):
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("needs CUDA")
+    backend = load_backend(random_model(tmp_path, architecture), "transformers", {"dtype": "bfloat16"})
+    assert backend.identity["device"] == "cuda"
+    assert failures(backend, exact=False) == {}
+
+
+@pytest.mark.engine
 def test_the_contract_catches_a_backend_that_leaves_out_an_options_end(tmp_path, monkeypatch):
     backend = load_backend(random_model(tmp_path, "llama"), "transformers")
     whole = backend._checkpoint.encode_options
     monkeypatch.setattr(backend._checkpoint, "encode_options", lambda options: [o[:-1] for o in whole(options)])
     assert "scores_equal_a_plain_forward_pass" in failures(backend)
+
+
+@pytest.mark.engine
+def test_writing_stops_once_it_is_enough_and_the_rest_of_the_batch_goes_on(tmp_path):
+    backend = load_backend(random_model(tmp_path, "llama"), "transformers")
+    first, second = (Write("Say.", seed, max_tokens=24, min_tokens=24) for seed in (1, 2))
+    whole, other = backend.write([first, second])
+    short, same = backend.write([replace(first, enough=r"(?s).{20}"), second])
+    assert whole.text.startswith(short.text) and len(short.text) >= 20 and same == other
+    assert short.usage.generated_tokens < 12 and whole.cut_off and not short.cut_off
+
+
+@pytest.mark.engine
+def test_penalties_equal_their_formula():
+    from types import SimpleNamespace
+
+    import torch
+
+    from mesa_gabm.backends.decoding import _Writer
+
+    request = Write("", 0, 99, temperature=0, frequency_penalty=0.7, repetition_penalty=1.4)
+    writer = _Writer(request, (1, 1, 2), SimpleNamespace(stop_tokens=[0]))
+    for logits in torch.randn(60, 12, generator=torch.Generator().manual_seed(0)):
+        expected = [
+            logit * (1.4 if logit < 0 else 1 / 1.4) ** (token in (1, 2, *writer.tokens))
+            - 0.7 * writer.tokens.count(token)
+            for token, logit in enumerate(logits.tolist())
+        ]
+        allowed = range(not writer.tokens, 12)
+        writer.sample(logits)
+        assert writer.tokens[-1] == max(allowed, key=expected.__getitem__)
 
 
 @pytest.mark.engine

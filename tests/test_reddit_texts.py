@@ -1,8 +1,11 @@
+import random
+import re
+
 import pytest
 
 from mesa_gabm import Text
 from mesa_gabm.reddit.budget import quoted
-from mesa_gabm.reddit.texts import tidy
+from mesa_gabm.reddit.texts import CLOSED, tidy
 
 
 @pytest.mark.parametrize(
@@ -24,6 +27,18 @@ def test_tidy(written, cut_off, expected):
 
 def test_a_title_is_its_first_line():
     assert tidy(Text("Help with beans\nThey are dy", True), one_line=True) == "Help with beans"
+
+
+@pytest.mark.parametrize("one_line", [False, True])
+def test_nothing_after_a_closed_text_changes_it(one_line):
+    draw, closed = random.Random(0), 0
+    parts = ["a", "b.", " ", '"', '"', "”", "\n", "\n", ".", "<b>", "<b", ">", "<|", "|>", "_"]
+    for _ in range(20_000):
+        start, rest = ("".join(draw.choices(parts, k=draw.randrange(10))) for _ in range(2))
+        if re.match(CLOSED, start):
+            closed += 1
+            assert tidy(Text(start), one_line) == tidy(Text(start + rest, cut_off=True), one_line), (start, rest)
+    assert closed > 300
 
 
 def test_a_later_edit_is_not_shown():

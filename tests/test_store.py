@@ -19,6 +19,13 @@ def test_stored_answers_are_exact_and_cost_nothing(tmp_path):
     assert {(answer.usage.prompt_tokens, answer.usage.stored_responses_used) for answer in again} == {(0, 1)}
 
 
+def test_a_text_stored_without_a_hint_to_stop_answers_a_request_with_one(tmp_path):
+    written = StoredBackend(FakeBackend(), ResponseStore(tmp_path / "s")).write([Write("one", 1, 9)])
+    engine = FakeBackend()
+    assert StoredBackend(engine, ResponseStore(tmp_path / "s")).write([Write("one", 1, 9, enough="x")]) == written
+    assert not engine.requests
+
+
 def test_token_counts_are_stored_too(tmp_path):
     StoredBackend(FakeBackend(), ResponseStore(tmp_path / "s")).count_tokens(["a b", ""])
     engine = FakeBackend()

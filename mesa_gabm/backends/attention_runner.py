@@ -133,8 +133,10 @@ class AttentionRunner:
             position_ids=torch.tensor([tree.positions], device=states.device),
         )
         steps: list[dict[Tokens, dict[int, float]]] = [{} for _ in prompts]
-        for (row, prefix, following, _), logprobs in zip(forks, logits.log_softmax(-1), strict=True):
-            steps[row][prefix] = dict(zip(following, logprobs[following].tolist(), strict=True))
+        wanted = torch.tensor([(fork, token) for fork, (_, _, following, _) in enumerate(forks) for token in following])
+        logprobs = iter(logits.log_softmax(-1)[wanted[:, 0], wanted[:, 1]].tolist())
+        for row, prefix, following, _ in forks:
+            steps[row][prefix] = {token: next(logprobs) for token in following}
         for prompt, path in zip(prompts, paths, strict=True):
             self._prefixes.keep(prompt, states, [*range(tree.known), *(tree.known + node for node in path)])
         return [

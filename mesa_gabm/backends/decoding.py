@@ -1,14 +1,15 @@
 """Sampling a batch of texts with transformers, each from its own seed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from mesa_gabm.backends.checkpoint import Tokens
+from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
 from mesa_gabm.backends.forward import forward
-from mesa_gabm.turns import Write
+from mesa_gabm.turns import Text, Usage, Write
 
 
 @dataclass
@@ -31,25 +32,36 @@ def padding_mask(prompts: Sequence[Tokens], device: torch.device) -> torch.Tenso
 class _Writer:
     """One text in progress."""
 
-    def __init__(self, request: Write, prompt: Tokens, stop_tokens: Sequence[int]) -> None:
+    def __init__(self, request: Write, prompt: Tokens, checkpoint: Checkpoint) -> None:
         self._request = request
         self._prompt = torch.tensor(prompt).unique()
-        self._stop_tokens = stop_tokens
+        self._checkpoint = checkpoint
         self._generator = torch.Generator().manual_seed(request.seed)
         self.tokens: list[int] = []
 
     @property
+    def text(self) -> str:
+        return self._checkpoint.decode(self.tokens)
+
+    @property
+    def ended(self) -> bool:
+        enough = self._request.enough
+        return self.tokens[-1] in self._checkpoint.stop_tokens or bool(enough and re.match(enough, self.text))
+
+    @property
     def done(self) -> bool:
-        return self.tokens[-1] in self._stop_tokens or len(self.tokens) >= self._request.max_tokens
+        return self.ended or len(self.tokens) >= self._request.max_tokens
 
     def sample(self, logits: torch.Tensor) -> None:
         request = self._request
-        repeats = torch.bincount(torch.tensor(self.tokens, dtype=torch.long), minlength=len(logits))
-        seen = repeats.bool().index_fill(0, self._prompt, True)
-        penalised = torch.where(logits > 0, logits / request.repetition_penalty, logits * request.repetition_penalty)
-        logits = torch.where(seen, penalised, logits) - request.frequency_penalty * repeats
+        written = torch.tensor(self.tokens, dtype=torch.long)
+        seen = torch.cat([self._prompt, written])
+        before, penalty = logits[seen], request.repetition_penalty
+        logits[seen] = torch.where(before > 0, before / penalty, before * penalty)
+        repeated, repeats = written.unique(return_counts=True)
+        logits[repeated] -= request.frequency_penalty * repeats
         if len(self.tokens) < request.min_tokens:
-            logits[self._stop_tokens] = -torch.inf
+            logits[self._checkpoint.stop_tokens] = -torch.inf
         if request.temperature == 0:
             self.tokens.append(int(logits.argmax()))
             return
@@ -60,16 +72,19 @@ class _Writer:
         self.tokens.append(int(allowed[torch.searchsorted(cumulative, point)]))
 
 
-def decode(model: Any, batch: Prefilled, requests: Sequence[Write], stop_tokens: Sequence[int]) -> list[list[int]]:
-    """The tokens written for each request. A finished text leaves the batch."""
-    writers = [_Writer(request, prompt, stop_tokens) for request, prompt in zip(requests, batch.prompts, strict=True)]
+def decode(model: Any, batch: Prefilled, requests: Sequence[Write], checkpoint: Checkpoint) -> list[Text]:
+    """The text for each request. A finished text leaves the batch."""
+    writers = [_Writer(request, prompt, checkpoint) for request, prompt in zip(requests, batch.prompts, strict=True)]
     active, logits, mask = writers, batch.next_logits, batch.mask
     while True:
         for writer, row in zip(active, logits.cpu(), strict=True):
             writer.sample(row)
         rows = [row for row, writer in enumerate(active) if not writer.done]
         if not rows:
-            return [writer.tokens for writer in writers]
+            return [
+                Text(writer.text, not writer.ended, Usage(len(prompt), computed, len(writer.tokens)))
+                for writer, prompt, computed in zip(writers, batch.prompts, batch.computed, strict=True)
+            ]
         if len(rows) < len(active):
             batch.cache.reorder_cache(torch.tensor(rows, device=model.device))
             active, mask = [active[row] for row in rows], mask[rows]

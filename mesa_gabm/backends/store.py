@@ -123,7 +123,8 @@ class StoredBackend:
 
     def _key(self, request: Request | str) -> str:
         content = {"text": request} if isinstance(request, str) else dict(vars(request))
-        content.pop("probe", None)
+        for hint in ("probe", "enough"):
+            content.pop(hint, None)
         return sha256(json.dumps([self._identity, content], sort_keys=True).encode()).hexdigest()
 
     def _answer(self, requests: Sequence[Asked], compute: Callable[[Sequence[Asked]], list[Any]]) -> list[Any]:

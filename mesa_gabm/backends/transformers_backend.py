@@ -12,7 +12,7 @@ from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
 from mesa_gabm.backends.decoding import decode
 from mesa_gabm.backends.hybrid_runner import HybridRunner
 from mesa_gabm.errors import InputError
-from mesa_gabm.turns import Score, Scores, Text, Usage, Write
+from mesa_gabm.turns import Score, Scores, Text, Write
 
 
 class TransformersBackend:
@@ -48,7 +48,7 @@ class TransformersBackend:
         )
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
-        prompts = [self._checkpoint.encode_prompt(request.prompt) for request in requests]
+        prompts = self._checkpoint.encode_prompts([(request.prompt, "") for request in requests])
         options = [self._checkpoint.encode_options(request.options) for request in requests]
         for prompt, answers in zip(prompts, options, strict=True):
             self._check_length(prompt, max(map(len, answers)))
@@ -56,21 +56,18 @@ class TransformersBackend:
             return self._runner.score(prompts, options)
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
-        prompts = [self._checkpoint.encode_prompt(request.prompt, request.lead) for request in requests]
+        prompts = self._checkpoint.encode_prompts([(request.prompt, request.lead) for request in requests])
         for prompt, request in zip(prompts, requests, strict=True):
             self._check_length(prompt, request.max_tokens)
         by_length = sorted(range(len(requests)), key=lambda index: len(prompts[index]))
-        stop_tokens = self._checkpoint.stop_tokens
         texts: dict[int, Text] = {}
         with self._in_use, torch.inference_mode():
             for start in range(0, len(requests), self._batch_size):
                 batch = by_length[start : start + self._batch_size]
                 room = max(requests[index].max_tokens for index in batch)
                 prefilled = self._runner.prefill([prompts[index] for index in batch], room)
-                written = decode(self._model, prefilled, [requests[index] for index in batch], stop_tokens)
-                for index, computed, tokens in zip(batch, prefilled.computed, written, strict=True):
-                    usage = Usage(len(prompts[index]), computed, len(tokens))
-                    texts[index] = Text(self._checkpoint.decode(tokens), tokens[-1] not in stop_tokens, usage)
+                written = decode(self._model, prefilled, [requests[index] for index in batch], self._checkpoint)
+                texts.update(zip(batch, written, strict=True))
         return [texts[index] for index in range(len(requests))]
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:

@@ -6,6 +6,8 @@ from mesa_gabm.turns import Text
 
 # Texts are begun inside a quotation, so a quote that ends a line closes them.
 _CLOSING_QUOTE = re.compile(r'["”][ \t.]*(?:\n|$)')
+# Whatever follows such a start, `tidy` gives the same. The word shows that the quote is not an opening one.
+CLOSED = r'(?s)[^<\w]*\w.*?["”][ \t.]*\n'
 _TAG = re.compile(r"<\|[^<>\s]*\|>|</?[A-Za-z][\w-]*\s*/?>")
 _SENTENCE_END = re.compile(r"(?<!\d)[.!?]+['\")”]?(?=\s|$)|[。！？]")  # noqa: RUF001
 _PHRASE = 5

@@ -7,7 +7,7 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import prompts
 from mesa_gabm.reddit.budget import quoted
 from mesa_gabm.reddit.prompts import Page
-from mesa_gabm.reddit.texts import copied_share, shortened, tidy
+from mesa_gabm.reddit.texts import CLOSED, copied_share, shortened, tidy
 from mesa_gabm.turns import KeyedRandom, Turn
 
 if TYPE_CHECKING:
@@ -71,7 +71,8 @@ class Writer:
 
     def _write_text(self, prompt: str, lead: str, one_line: bool = False, **sampling: Any) -> Turn[str]:
         for _ in range(_ATTEMPTS):
-            draft = yield from self._agent.draft(prompt, seed=self._noise("write").seed(), lead=lead, **sampling)
+            seed = self._noise("write").seed()
+            draft = yield from self._agent.draft(prompt, seed=seed, lead=lead, enough=CLOSED, **sampling)
             if text := tidy(draft, one_line):
                 return text
             self._model.counts["empty_texts_retried"] += 1

@@ -26,6 +26,8 @@ class Write:
         frequency_penalty: Taken off a token's logit each time it is written, against loops.
         repetition_penalty: Shrinks the logits of tokens in the prompt or the text so far, against copying.
         probe: Marks calibration work, whose answers are shared between runs.
+        enough: A regular expression. Once it matches the text from its start, the caller will drop whatever
+            follows, so an engine may stop. It does not tell two stored requests apart.
     """
 
     prompt: str
@@ -38,6 +40,7 @@ class Write:
     frequency_penalty: float = 0.3
     repetition_penalty: float = 1.0
     probe: bool = False
+    enough: str | None = None
 
 
 @dataclass
