@@ -8,7 +8,7 @@ import mesa
 import numpy as np
 
 from mesa_gabm.core.model import GenerativeModel
-from mesa_gabm.selection import ActionSelector, Decision, Situation
+from mesa_gabm.selection import ActionSelector, Decision, Puppeteered, Situation
 from mesa_gabm.turns import KeyedRandom, Score, Text, Turn, Write, ask
 from mesa_gabm.turns.waves import Running
 
@@ -48,14 +48,12 @@ class GenerativeAgent(mesa.Agent):
         selector = selector or self.selector or self.model.selector
         decision = self.model.timeline.adjusted(decision)
         noise = self.noise(decision.name)
-        situation = Situation(noise.at("selector"), self.model.noise, self.model.probes)
         reading: dict[str, Any] = {"prompt": None, "raw": None}
-        turn = selector.probabilities(decision, situation)
-        given = yield from (self._noting(turn, decision, reading) if self.model.language else turn)
-        probabilities = np.asarray(given, float).tolist()
-        valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0
-        if not (valid and math.isclose(sum(probabilities), 1, abs_tol=1e-6)):
-            raise ValueError(f"{selector!r} gave {probabilities}, no distribution over {decision.options}.")
+        if type(selector) is Puppeteered and decision.rates is not None:
+            # The rates are checked already, and large null models spend their time here.
+            probabilities: list[Any] = list(decision.rates)
+        else:
+            probabilities = yield from self._consult(selector, decision, noise, reading)
         choice = decision.options[noise.at("choice").choose(decision.identities or decision.options, probabilities)]
         row = {
             "step": self.model.step_number,
@@ -69,6 +67,17 @@ class GenerativeAgent(mesa.Agent):
         }
         self.model.datacollector.add_table_row("decisions", row)
         return choice
+
+    def _consult(
+        self, selector: ActionSelector, decision: Decision, noise: KeyedRandom, reading: dict[str, Any]
+    ) -> Turn[list[float]]:
+        turn = selector.probabilities(decision, Situation(noise.at("selector"), self.model.noise, self.model.probes))
+        given = yield from (self._noting(turn, decision, reading) if self.model.language else turn)
+        probabilities = np.asarray(given, float).tolist()
+        valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0
+        if not (valid and math.isclose(sum(probabilities), 1, abs_tol=1e-6)):
+            raise ValueError(f"{selector!r} gave {probabilities}, no distribution over {decision.options}.")
+        return probabilities
 
     def _noting(self, turn: Turn[np.ndarray], decision: Decision, reading: dict[str, Any]) -> Turn[np.ndarray]:
         """Pass a selector's waves on, and note what the language model was asked of this decision and said."""

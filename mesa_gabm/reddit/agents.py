@@ -37,7 +37,7 @@ class Redditor(GenerativeAgent, ABC):
 
     def attend(self, visit: Visit) -> Turn[Item | None]:
         community, time = self.model.community, visit.time
-        history = community.history(self.name, time)
+        history = self.history_shown(time)
         feed = community.prompts.feed(history, self.model.feed_for(self.name, time), time)
         if (yield from self.decide(community.action(self.name, feed, visit.post_rate))) == "post":
             return self.post(feed, time)
@@ -49,6 +49,10 @@ class Redditor(GenerativeAgent, ABC):
     @abstractmethod
     def comment(self, feed: Page, history: list[Item], time: float) -> Turn[Item]:
         """Choose a thread and something in it, and reply."""
+
+    def history_shown(self, time: float) -> list[Item]:
+        """Nothing under the null model, which has no prompts."""
+        return self.model.community.history(self.name, time) if self.model.language else []
 
     def example(self, kind: str, noise: KeyedRandom) -> str | None:
         """A real text as long as the next one of this kind should be, or None to leave that open."""

@@ -5,7 +5,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from operator import attrgetter
 
@@ -46,7 +46,12 @@ ITEM_COLUMNS = [column.name for column in fields(Item)]
 
 def items_of(table: pd.DataFrame) -> list[Item]:
     columns = table[ITEM_COLUMNS[:-1]].astype(object)
-    return [Item(*row) for row in columns.where(columns.notna(), None).itertuples(index=False, name=None)]
+    return list(map(Item, *(column.tolist() for _, column in columns.where(columns.notna(), None).items())))
+
+
+@lru_cache(maxsize=2)
+def _items_known(training: Training) -> list[Item]:
+    return items_of(training.items)
 
 
 def table_of(items: Iterable[Item]) -> pd.DataFrame:
@@ -69,6 +74,7 @@ class Forum:
         self.items: dict[str, Item] = {}
         self.removed: dict[str, float] = {}
         self._moderated: set[str] = set()
+        self._latest = -math.inf
         self._posts: list[Item] = []
         self._comments: dict[tuple[str, bool], list[Item]] = defaultdict(list)
         self._by_author: dict[str, list[Item]] = defaultdict(list)
@@ -78,10 +84,11 @@ class Forum:
     @classmethod
     def of(cls, training: Training) -> "Forum":
         """The forum as it stood at the cutoff."""
-        return cls(items_of(training.items), training)
+        return cls(_items_known(training), training)
 
     def add(self, item: Item) -> None:
         self.items[item.id] = item
+        self._latest = max(self._latest, item.time)
         if item.parent_id in self.removed:
             self.removed[item.id] = self.removed[item.parent_id or ""]
         if item.depth:
@@ -104,6 +111,10 @@ class Forum:
 
     def in_view(self, item: Item, at: float) -> bool:
         return at <= self.removed.get(item.id, math.inf)
+
+    def all_in_view(self, at: float) -> bool:
+        """Whether nothing is removed, and nothing is as late as that."""
+        return at > self._latest and not self.removed
 
     def newest_posts(self, at: float, count: int) -> list[Item]:
         """The last `count` posts, newest first."""

@@ -38,7 +38,7 @@ class KeyedRandom:
 
     def uniform(self) -> float:
         """A number strictly between 0 and 1."""
-        return ((self.bits() >> 12) + 0.5) / 2**52
+        return ((self.bits() >> 12) + 0.5) / 2.0**52
 
     def exponential(self) -> float:
         return -math.log(self.uniform())
@@ -57,9 +57,11 @@ class KeyedRandom:
         nudging the probabilities, seldom changes the choice.
         """
         # This is `probability / self.at(identity).exponential()`, with the shared part of the keys hashed once.
-        shared, speeds = blake2b(f"{self.key}\x1f".encode(), digest_size=8), []
-        for identity, probability in zip(identities, probabilities, strict=True):
+        shared = blake2b(f"{self.key}\x1f".encode(), digest_size=8)
+        winner, fastest, log, number = 0, -1.0, math.log, int.from_bytes
+        for index, (identity, probability) in enumerate(zip(identities, probabilities, strict=True)):
             own = shared.copy()
             own.update(str(identity).encode())
-            speeds.append(probability / -math.log(((int.from_bytes(own.digest()) >> 12) + 0.5) / 2**52))
-        return speeds.index(max(speeds))
+            if (speed := probability / -log(((number(own.digest()) >> 12) + 0.5) / 2.0**52)) > fastest:
+                winner, fastest = index, speed
+        return winner

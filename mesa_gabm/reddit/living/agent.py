@@ -37,9 +37,7 @@ class Member(Redditor):
     def consider(self, delivery: Delivery) -> Turn[Item | None]:
         """Answer a reply, or ignore it."""
         community, notification = self._community, delivery.notification
-        page = community.prompts.conversation(
-            community.history(self.name, delivery.time), self.name, notification.reply
-        )
+        page = community.prompts.conversation(self.history_shown(delivery.time), self.name, notification.reply)
         rate = community.habits.conversations.rate(notification)
         if (yield from self.decide(community.answer(page, notification, rate))) == "ignore":
             return None

@@ -41,6 +41,8 @@ class LivingCommunity(Community):
         # Calibrations for people whom the model does not know, by the history that they are shown with.
         self.pinned_histories: dict[str, list[Item]] = {}
         self.schedule = Schedule(self.habits, model.training.cutoff, model.noise)
+        self._last_view: tuple[int, list[str]] | None = None
+        self._last_rates: list[float] = []
 
     def agent(self, name: str) -> Member:
         return Member(self, name)
@@ -73,9 +75,12 @@ class LivingCommunity(Community):
         return [item for item in real if item.time < real[0].time + DAY] + forum.history(user, at)
 
     def thread(self, feed: Page, at: float) -> Decision:
-        labels = numbers(1, len(feed.shown))
-        rates = self.habits.attention.thread_rates(self.model.forum, feed.shown, at)
-        return Decision("thread", feed.asking(ASK_THREAD), labels, rates, identities=[post.id for post in feed.shown])
+        forum, ids = self.model.forum, [post.id for post in feed.shown]
+        # Most visitors of a step see the same threads at the same sizes.
+        view = (len(forum.items), ids) if forum.all_in_view(at) else None
+        if view is None or view != self._last_view:
+            self._last_view, self._last_rates = view, self.habits.attention.thread_rates(forum, feed.shown, at)
+        return Decision("thread", feed.asking(ASK_THREAD), numbers(1, len(ids)), self._last_rates, identities=ids)
 
     def target(
         self, history: Sequence[Item], post: Item, user: str, at: float, noise: KeyedRandom

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mesa_gabm.reddit.coverage import unbroken_until
+from mesa_gabm.reddit.data import Trace
 from mesa_gabm.reddit.forum import Forum, items_of
 from mesa_gabm.reddit.times import DAY, HOUR, as_datetime
+from mesa_gabm.reddit.training import Training
 from mesa_gabm.reddit.validation.metrics import DISTANCES, DISTRIBUTIONS, MEASURES, per_user_errors
 from mesa_gabm.reddit.validation.windows import Window, copied_from_view
 
@@ -32,7 +34,7 @@ class Comparison:
     def __init__(self, model: "RedditModel") -> None:
         self._training, trace = model.training, model.trace
         start, known = model.training.cutoff, trace.items[trace.items["time"] < model.now]
-        self._forum = Forum(items_of(known), model.training)
+        self._forum = _real_forum(trace, model.training, model.now)
         self._actions = [self._forum.items[item] for item in known["id"][model.community.by_members(known)]]
         self.whole_run = Window.of(
             model.simulated, model.forum, start, model.now, lambda item: model.copied.get(item.id)
@@ -92,6 +94,12 @@ class Comparison:
 
     def _real_window(self, start: float, end: float) -> Window:
         return Window.of(self._actions, self._forum, start, end, lambda item: copied_from_view(item, self._forum))
+
+
+@lru_cache(maxsize=1)
+def _real_forum(trace: Trace, training: Training, until: float) -> Forum:
+    """The same for all runs of a study."""
+    return Forum(items_of(trace.items[trace.items["time"] < until]), training)
 
 
 def _span(values: Iterable[float | None]) -> dict[str, float] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -49,11 +50,11 @@ class Window:
         end = min(start + length, self.end)
         return Window(self.actions[self.actions["time"].between(start, end, "left")], start, end)
 
-    @property
+    @cached_property
     def comments(self) -> pd.DataFrame:
         return self.actions[self.actions["parent_id"].notna()]
 
-    @property
+    @cached_property
     def posts(self) -> pd.DataFrame:
         return self.actions[self.actions["parent_id"].isna()]
 
