@@ -14,56 +14,21 @@ from typing import Any
 
 import httpx
 import pandas as pd
+from crowd import OUTPUT_CAP, Scenario
 from timing import LLM, empty_stores
-
-from mesa_gabm import RedditModel
-from mesa_gabm.reddit.community import Visit
-from mesa_gabm.turns import drive, metered
 
 HERE = Path(__file__).resolve().parent
 PEERS = {"camel-oasis": (".venv-oasis", "oasis_forum.py"), "mesa-llm": (".venv-mesa-llm", "mesa_llm_forum.py")}
-OUTPUT_CAP = 64
 VLLM = {
     "VLLM_CPU_OMP_THREADS_BIND": "nobind",
-    "VLLM_CPU_KVCACHE_SPACE": "6",
+    # Gigabytes, enough for the whole context of each of camel-oasis's users.
+    "VLLM_CPU_KVCACHE_SPACE": "8",
     "VLLM_NO_USAGE_STATS": "1",
     "VLLM_LOGGING_LEVEL": "WARNING",
     "VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS": "3600",
     # For the call that empties the prefix cache.
     "VLLM_SERVER_DEV_MODE": "1",
 }
-
-
-class Scenario:
-    """The most active users each act once a step, on the feed as it stood at the cutoff."""
-
-    def __init__(self, data: Path, cutoff: str, users: int, steps: int, server: str, concurrency: int = 32) -> None:
-        self.steps, self.server = steps, server
-        engine = {"concurrency": concurrency, "timeout": 7200}
-        self.model = RedditModel(
-            data, llm=LLM, server=server, engine=engine, cutoff=cutoff, max_tokens=OUTPUT_CAP, rng=0
-        )
-        self.users = self.model.training.actions["author"].value_counts().index[:users].tolist()
-
-    def for_peers(self) -> dict[str, Any]:
-        """The very titles and histories that our prompts hold."""
-        model, now = self.model, self.model.now
-        histories = [model.community.prompts._history(model.community.history(user, now)) for user in self.users]
-        titles = [post.title[:200] for post in model.feed_for("", now)]
-        return {"llm": LLM, "server": self.server, "steps": self.steps, "titles": titles, "histories": histories}
-
-    def run(self) -> dict[str, float]:
-        model, start = self.model, time.perf_counter()
-        agents = [model.community.agent(user) for user in self.users]
-        items = []
-        for _ in range(self.steps):
-            model.steps += 1
-            for agent in agents:
-                agent.agenda.append(Visit(model.now, agent.name, post_rate=0.1))
-            items += drive(metered(model.take_turns(agents), model.usage), model.language.answer)
-            model.backlog.finish()
-        completed = sum(bool(item.text) for own in items for item in own)
-        return {"seconds": time.perf_counter() - start, "attempts": len(agents) * self.steps, "completed": completed}
 
 
 def run_peer(name: str, scenario: dict[str, Any], folder: str) -> dict[str, float]:

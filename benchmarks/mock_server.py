@@ -11,11 +11,15 @@ USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 _numbers = count()
 
 
-def completion(body: dict[str, Any]) -> dict[str, Any]:
+def completion(content: bytes) -> bytes:
+    """Prompts are counted and not parsed, which would take longer than everything else."""
+    prompts, _, rest = content.partition(b"]],")
+    body = from_json(b"{" + rest)
     logprobs = {"top_logprobs": [{f"token_id:{token}": -1.0 for token in body.get("logprob_token_ids", ())}]}
     tokens = [2000 + (next(_numbers) * 7919) % 20_000 for _ in range(min(body["max_tokens"], 12))]
     choice = {"logprobs": logprobs, "token_ids": tokens, "finish_reason": "stop"}
-    return {"choices": [choice | {"index": index} for index in range(len(body["prompt"]))], "usage": USAGE}
+    choices = [choice | {"index": index} for index in range(prompts.count(b"[") - 1)]
+    return to_json({"choices": choices, "usage": USAGE})
 
 
 def chat(body: dict[str, Any]) -> dict[str, Any]:
@@ -45,11 +49,11 @@ async def app(scope: dict[str, Any], receive: Any, send: Any) -> None:
     while more:
         part = await receive()
         content, more = content + part.get("body", b""), part.get("more_body", False)
-    answer = {"version": "0", "data": [{"id": sys.argv[2], "max_model_len": 8192}]}
+    answer = to_json({"version": "0", "data": [{"id": sys.argv[2], "max_model_len": 8192}]})
     if content:
-        answer = (chat if "chat" in scope["path"] else completion)(from_json(content))
+        answer = to_json(chat(from_json(content))) if "chat" in scope["path"] else completion(content)
     await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"application/json")]})
-    await send({"type": "http.response.body", "body": to_json(answer)})
+    await send({"type": "http.response.body", "body": answer})
 
 
 if __name__ == "__main__":

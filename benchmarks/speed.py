@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import against_peers
+import gpu
 import merging
 import null_model
 import presets
@@ -17,21 +18,22 @@ import typer
 
 def main(
     data: Path,
-    part: Annotated[list[str] | None, typer.Option(help="presets, merging, vllm, mock or null. Default: all.")] = None,
+    part: Annotated[list[str] | None, typer.Option(help="presets, merging, vllm, mock, null or gpu.")] = None,
     cutoff: str = "2021-12-06T15:00",
-    hours: Annotated[float, typer.Option(help="Of each preset's run. The study's runs take a quarter of it.")] = 2,
+    hours: Annotated[float, typer.Option(help="Of each preset's run.")] = 6,
 ) -> None:
     parts = {
         "presets": lambda: presets.measure(data, cutoff, hours),
-        "merging": lambda: merging.measure(data, cutoff, hours / 4),
+        "merging": lambda: merging.measure(data, cutoff, hours=0.5),
         "vllm": lambda: against_peers.on_vllm(data, cutoff),
         "mock": lambda: against_peers.on_mock(data, cutoff),
         "null": null_model.measure,
+        "gpu": lambda: gpu.measure(data, cutoff, hours=2),
     }
     if unknown := set(part or ()) - parts.keys():
         raise typer.BadParameter(f"There is no part {unknown.pop()!r}.")
     print(f"{platform.machine()}, Python {platform.python_version()}, {torch.get_num_threads()} threads")
-    for name in part or parts:
+    for name in part or [name for name in parts if name != "gpu" or torch.cuda.is_available()]:
         print(f"\n{name}", parts[name]().round(2).to_string(), sep="\n", flush=True)
 
 

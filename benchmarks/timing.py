@@ -9,18 +9,22 @@ from functools import cache
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch
+
 from mesa_gabm import Score, Scores, Text, Write
 from mesa_gabm.backends import loading
 from mesa_gabm.backends.transformers_backend import TransformersBackend
 
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Plain calls reuse nothing, so a sample of them stands for all.
+SAMPLE_EVERY = 5
 
 
 class TimedEngine(TransformersBackend):
     """`seconds` and `computed` (prompt tokens) are by kind of work: probing, deciding or writing."""
 
-    def __init__(self) -> None:
-        super().__init__(LLM)
+    def __init__(self, llm: str) -> None:
+        super().__init__(llm)
         self.empty()
 
     def empty(self) -> None:
@@ -36,6 +40,21 @@ class TimedEngine(TransformersBackend):
     def write(self, requests: Sequence[Write]) -> list[Text]:
         self.batches_written += 1
         return self._timed("writing", super().write, requests)
+
+    def plain_seconds(self) -> float:
+        """The same requests with one `generate` call each. A score gets a single token, which favours this side."""
+        sample = self.requests[SAMPLE_EVERY // 2 :: SAMPLE_EVERY]
+        torch.manual_seed(0)
+        start = time.perf_counter()
+        for request in sample:
+            prompt = self._checkpoint.encode_prompt(request.prompt, getattr(request, "lead", ""))
+            tokens, settings = torch.tensor([prompt], device=self._model.device), {"max_new_tokens": 1}
+            if isinstance(request, Write):
+                settings = {name: getattr(request, name) for name in ("temperature", "min_p", "repetition_penalty")}
+                settings |= {"max_new_tokens": request.max_tokens, "min_new_tokens": request.min_tokens}
+                settings |= {"do_sample": True}
+            self._model.generate(tokens, attention_mask=torch.ones_like(tokens), **settings).tolist()
+        return (time.perf_counter() - start) * len(self.requests) / len(sample)
 
     def _timed(self, kind: str, work: Callable[[Any], list[Any]], requests: Sequence[Any]) -> list[Any]:
         start = time.perf_counter()
@@ -55,13 +74,13 @@ def empty_stores() -> Iterator[str]:
 
 
 @cache
-def _engine() -> TimedEngine:
-    return TimedEngine()
+def _engine(llm: str) -> TimedEngine:
+    return TimedEngine(llm)
 
 
-def fresh_engine() -> TimedEngine:
-    """The engine with an empty prefix cache, which models that ask for `LLM` on transformers will now get."""
-    engine = _engine()
+def fresh_engine(llm: str = LLM) -> TimedEngine:
+    """The engine with an empty prefix cache, which every model on transformers will now get."""
+    engine = _engine(llm)
     engine.empty()
     loading._loaded.clear()
     loading._ENGINES["transformers"] = lambda *_: engine
