@@ -8,7 +8,7 @@ from helpers import SMALL_LLM
 pytestmark = pytest.mark.engine
 
 PARTS = ["of", "the", "it's", "Post", "07", "é", "e\u0301", "好", "🙂", '"', "...", ":", "\n", "\t", "  "]
-PARTS += [" of the", " the", " ", "\n\n"] * 3
+PARTS += [" of the", " the", " Post", " ", "\n\n"] * 3
 # Llama 3 and Qwen join line breaks to the punctuation before them.
 JOINING = r"(?i:'s)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 
@@ -47,6 +47,7 @@ def test_pieces_give_the_tokens_of_the_whole_text(family, monkeypatch):
     monkeypatch.setattr("mesa_gabm.backends.encoding._KEPT_PIECES", 700)
     tokenizer = tokenizer_of(family)
     encoder = Encoder(tokenizer)
+    assert encoder._words_are_apart == (family in ("smollm", "joining", "metaspace"))
     for batch in (texts(1, 500), texts(1, 1000), texts(2, 500)):
         assert list(map(list, encoder.encode(batch))) == tokenizer(batch, add_special_tokens=False)["input_ids"]
 
@@ -58,5 +59,5 @@ def test_a_shared_paragraph_is_tokenised_once(monkeypatch):
     tokenise = encoder._tokenise
     monkeypatch.setattr(encoder, "_tokenise", lambda texts: seen.extend(texts) or tokenise(texts))
     for user in range(3):
-        encoder.encode([f"A feed that everybody sees.\n\nYou are user {user}."])
+        encoder.encode([f"A feed that everybody sees: 1\n\nYou are user {user}."])
     assert "".join(seen).count("everybody") == 1

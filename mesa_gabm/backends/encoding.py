@@ -9,8 +9,9 @@ Tokens = tuple[int, ...]
 
 # A private-use character that marks where text is cut before it is tokenised.
 CUT = "\U000f0000"
-# The space before a paragraph's last word. Around its line breaks, tokenizers join characters in many ways.
-_LAST_SPACE = re.compile(r" (?<=[a-z] )(?=[a-z]\S{0,40}\n\n)")
+# A paragraph is cut after its first word and before its last. Around line breaks, tokenizers join characters.
+_FIRST_WORD = re.compile(r"\n\n[A-Za-z]+(?= [A-Za-z])")
+_LAST_SPACE = re.compile(r" (?<=[A-Za-z] )(?=[A-Za-z]\S{0,40}\n\n)")
 _KEPT_PIECES = 8192
 
 
@@ -28,8 +29,11 @@ class Encoder:
 
     def _keeps_words_apart(self) -> bool:
         """Whether a space between letters ends a token, and what follows it is tokenised as it would be alone."""
-        splitter = getattr(getattr(self._tokenizer, "backend_tokenizer", None), "pre_tokenizer", None)
-        if splitter is None or [span for _, span in splitter.pre_tokenize_str("of the")] != [(0, 2), (2, 6)]:
+        stages = getattr(self._tokenizer, "backend_tokenizer", None)
+        if stages is None or stages.pre_tokenizer is None:
+            return False
+        normalised = stages.normalizer.normalize_str("of the") if stages.normalizer else "of the"
+        if [span for _, span in stages.pre_tokenizer.pre_tokenize_str(normalised)] != [(0, 2), (2, 6)]:
             return False
         whole, first, second = self._tokenise(["of the", "of", " the"])
         return whole == first + second
@@ -39,8 +43,9 @@ class Encoder:
         return self._control_start.sub(rf"\1{CUT}", text) if self._control.search(text) else text
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
-        marked = (_LAST_SPACE.sub(f"{CUT} ", text) for text in texts) if self._words_are_apart else texts
-        parts = [text.split(CUT) for text in marked]
+        if self._words_are_apart:
+            texts = [_LAST_SPACE.sub(f"{CUT} ", _FIRST_WORD.sub(rf"\g<0>{CUT}", text)) for text in texts]
+        parts = [text.split(CUT) for text in texts]
         # Replaced and never emptied, since another thread may be reading it.
         known = self._pieces = self._pieces if len(self._pieces) < _KEPT_PIECES else {}
         new = [piece for piece in dict.fromkeys(chain.from_iterable(parts)) if piece not in known]
