@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -158,7 +159,8 @@ def test_calls_in_flight_are_bounded(mock):
         flying.pop()
 
     mock.before = slowly
-    backend.write([Write("Say.", seed, 8) for seed in range(12)])
+    with ThreadPoolExecutor(2) as sessions:
+        list(sessions.map(backend.write, [[Write("Say.", seed, 8) for seed in range(6)]] * 2))
     assert max(most) <= 3 and len(most) == 12
 
 
@@ -206,12 +208,12 @@ def test_a_proxy_is_used_unless_the_server_is_exempt(mock, monkeypatch):
 
 
 @pytest.mark.engine
-def test_a_proxy_for_https_is_not_shown_the_key(mock, monkeypatch):
-    monkeypatch.setenv("https_proxy", mock.url)
+def test_a_proxy_for_https_is_not_shown_the_key_and_its_password_stays_out_of_errors(mock, monkeypatch):
+    monkeypatch.setenv("https_proxy", mock.url.replace("http://", "me:secret@"))
     monkeypatch.setenv("no_proxy", "")
-    with pytest.raises(ConnectionError, match="502"):
+    with pytest.raises(ConnectionError, match="502") as caught:
         load_backend(SMALL_LLM, server=mock.url.replace("http", "https"))
-    assert mock.keys == {None}
+    assert mock.keys == {None} and "secret" not in str(caught.value)
 
 
 @pytest.mark.engine

@@ -2,6 +2,9 @@
 
 import asyncio
 import os
+import re
+import ssl
+import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,6 +13,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import certifi
 from anyio.from_thread import start_blocking_portal
 from pydantic_core import from_json
 
@@ -38,9 +42,11 @@ class Connection:
             raise InputError(f"{KEY_VARIABLE} holds characters that no key has.")
         self._headers = {"Content-Type": "application/json"}
         self._headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        # Looked up once. aiohttp's own `trust_env` would do it at every call.
-        parts = urlsplit(url)
-        self._proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+        self._proxy = _proxy_for(url)
+        authorities = os.environ.get("SSL_CERT_FILE") or certifi.where()
+        self._tls = ssl.create_default_context(cafile=authorities, capath=os.environ.get("SSL_CERT_DIR"))
+        # Threads take turns, so that together they keep to the concurrency.
+        self._in_use = threading.Lock()
 
     def get(self, path: str, patient: bool = True) -> Any:
         return self.carry_out([lambda ask: ask(path, None, patient)])[0][0]
@@ -48,7 +54,7 @@ class Connection:
     def carry_out(self, jobs: Sequence[Callable[[Ask], Awaitable[T]]]) -> list[T]:
         """Each job's result. They start in order, and the first failure ends them all."""
         # In a thread of its own, since a notebook already runs an event loop in this one.
-        with start_blocking_portal() as portal:
+        with self._in_use, start_blocking_portal() as portal:
             return portal.call(self._carry_out, jobs)
 
     async def _carry_out(self, jobs: Sequence[Callable[[Ask], Awaitable[T]]]) -> list[T]:
@@ -59,7 +65,7 @@ class Connection:
                 results[index] = await job(ask)
 
         settings: dict[str, Any] = {"timeout": self._timeout, "proxy": self._proxy}
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), **settings) as session:
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, ssl=self._tls), **settings) as session:
             try:
                 async with asyncio.TaskGroup() as workers:
                     for _ in range(min(self._concurrency, len(jobs))):
@@ -80,7 +86,7 @@ class Connection:
                 async with send(self.url + path, data=content, allow_redirects=False) as response:
                     status, body = response.status, await response.read()
             except (aiohttp.ClientError, TimeoutError) as error:
-                status, fault = 0, self._without_key(f"{type(error).__name__}: {error}".removesuffix(": "))
+                status, fault = 0, self._without_secrets(f"{type(error).__name__}: {error}".removesuffix(": "))
                 continue
             if status not in _WORTH_RETRYING:
                 return self._read(path, status, body), attempt
@@ -101,8 +107,18 @@ class Connection:
         raise InputError(f"The server at {self.url} refused a request ({self._complaint(path, status, body)}).")
 
     def _complaint(self, path: str, status: int, body: bytes) -> str:
-        return f"{path}: status {status}, {self._without_key(body.decode(errors='replace'))[:200]!r}"
+        return f"{path}: status {status}, {self._without_secrets(body.decode(errors='replace'))[:200]!r}"
 
-    def _without_key(self, text: str) -> str:
-        # A study keeps its failures' messages, and a proxy's error page may echo the request.
+    def _without_secrets(self, text: str) -> str:
+        # A study keeps its failures' messages, and a proxy's error page may echo the request, or an error its password.
+        text = re.sub(r"(?<=://)\S*@", "", text)
         return text.replace(self._key, "[key]") if self._key else text
+
+
+def _proxy_for(url: str) -> str | None:
+    """The environment's proxy. aiohttp's own `trust_env` would look it up at every call."""
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
