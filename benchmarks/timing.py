@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -52,9 +52,13 @@ class TimedEngine(TransformersBackend):
             if isinstance(request, Write):
                 settings = {name: getattr(request, name) for name in ("temperature", "min_p", "repetition_penalty")}
                 settings |= {"max_new_tokens": request.max_tokens, "min_new_tokens": request.min_tokens}
-                settings |= {"do_sample": True}
+                settings |= {"do_sample": True, "stopping_criteria": [partial(self._is_enough, request, len(prompt))]}
             self._model.generate(tokens, attention_mask=torch.ones_like(tokens), **settings).tolist()
         return (time.perf_counter() - start) * len(self.requests) / len(sample)
+
+    def _is_enough(self, request: Write, start: int, tokens: torch.Tensor, *_: Any) -> torch.Tensor:
+        enough = request.is_enough(self._checkpoint.decode(tokens[0, start:].tolist()))
+        return torch.tensor([enough], device=tokens.device)
 
     def _timed(self, kind: str, work: Callable[[Any], list[Any]], requests: Sequence[Any]) -> list[Any]:
         start = time.perf_counter()
