@@ -44,7 +44,7 @@ def tokenizer_of(family):
 def test_pieces_give_the_tokens_of_the_whole_text(family, monkeypatch):
     from mesa_gabm.backends.encoding import Encoder
 
-    monkeypatch.setattr("mesa_gabm.backends.encoding._KEPT_PIECES", 700)
+    monkeypatch.setattr("mesa_gabm.backends.encoding._KEPT_CHARACTERS", 30_000)
     tokenizer = tokenizer_of(family)
     encoder = Encoder(tokenizer)
     assert encoder._words_are_apart == (family in ("smollm", "joining", "metaspace"))

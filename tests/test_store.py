@@ -19,11 +19,13 @@ def test_stored_answers_are_exact_and_cost_nothing(tmp_path):
     assert {(answer.usage.prompt_tokens, answer.usage.stored_responses_used) for answer in again} == {(0, 1)}
 
 
-def test_a_text_stored_without_a_hint_to_stop_answers_a_request_with_one(tmp_path):
-    written = StoredBackend(FakeBackend(), ResponseStore(tmp_path / "s")).write([Write("one", 1, 9)])
+def test_a_whole_text_answers_a_request_for_less_and_never_the_reverse(tmp_path):
     engine = FakeBackend()
-    assert StoredBackend(engine, ResponseStore(tmp_path / "s")).write([Write("one", 1, 9, enough="x")]) == written
-    assert not engine.requests
+    stored = StoredBackend(engine, ResponseStore(tmp_path / "s"))
+    assert stored.write([Write("one", 1, 9)]) == stored.write([Write("one", 1, 9, enough="x")])
+    for enough in ("x", "x", "y", None):
+        stored.write([Write("one", 2, 9, enough=enough)])
+    assert [(one.seed, one.enough) for one in engine.requests] == [(1, None), (2, "x"), (2, "y"), (2, None)]
 
 
 def test_token_counts_are_stored_too(tmp_path):

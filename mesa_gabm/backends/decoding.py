@@ -1,6 +1,5 @@
 """Sampling a batch of texts with transformers, each from its own seed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -45,8 +44,7 @@ class _Writer:
 
     @property
     def ended(self) -> bool:
-        enough = self._request.enough
-        return self.tokens[-1] in self._checkpoint.stop_tokens or bool(enough and re.match(enough, self.text))
+        return self.tokens[-1] in self._checkpoint.stop_tokens or self._request.is_enough(self.text)
 
     @property
     def done(self) -> bool:

@@ -12,7 +12,7 @@ CUT = "\U000f0000"
 # A paragraph is cut after its first word and before its last. Around line breaks, tokenizers join characters.
 _FIRST_WORD = re.compile(r"\n\n[A-Za-z]+(?= [A-Za-z])")
 _LAST_SPACE = re.compile(r" (?<=[A-Za-z] )(?=[A-Za-z]\S{0,40}\n\n)")
-_KEPT_PIECES = 8192
+_KEPT_CHARACTERS = 2**22
 
 
 class Encoder:
@@ -25,6 +25,7 @@ class Encoder:
         self._control = re.compile(literals or "(?!)")
         self._control_start = re.compile(f"(?={self._control.pattern})(.)", re.DOTALL)
         self._pieces: dict[str, Tokens] = {}
+        self._characters = 0
         self._words_are_apart = self._keeps_words_apart()
 
     def _keeps_words_apart(self) -> bool:
@@ -46,9 +47,12 @@ class Encoder:
         if self._words_are_apart:
             texts = [_LAST_SPACE.sub(f"{CUT} ", _FIRST_WORD.sub(rf"\g<0>{CUT}", text)) for text in texts]
         parts = [text.split(CUT) for text in texts]
-        # Replaced and never emptied, since another thread may be reading it.
-        known = self._pieces = self._pieces if len(self._pieces) < _KEPT_PIECES else {}
+        if self._characters > _KEPT_CHARACTERS:
+            # Replaced and never emptied, since another thread may be reading it.
+            self._pieces, self._characters = {}, 0
+        known = self._pieces
         new = [piece for piece in dict.fromkeys(chain.from_iterable(parts)) if piece not in known]
+        self._characters += sum(map(len, new))
         known.update(zip(new, self._tokenise(new), strict=True))
         return [tuple(chain.from_iterable(map(known.__getitem__, pieces))) for pieces in parts]
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -123,8 +123,9 @@ class StoredBackend:
 
     def _key(self, request: Request | str) -> str:
         content = {"text": request} if isinstance(request, str) else dict(vars(request))
-        for hint in ("probe", "enough"):
-            content.pop(hint, None)
+        content.pop("probe", None)
+        if not content.get("enough"):
+            content.pop("enough", None)
         return sha256(json.dumps([self._identity, content], sort_keys=True).encode()).hexdigest()
 
     def _answer(self, requests: Sequence[Asked], compute: Callable[[Sequence[Asked]], list[Any]]) -> list[Any]:
@@ -144,8 +145,11 @@ class StoredBackend:
         return [answers[request] for request in requests]
 
     def _recall(self, keys: Mapping[Asked, str]) -> dict[Asked, Any]:
-        stored = self._store.get(list(keys.values()))
-        return {request: _decode(request, stored[key]) for request, key in keys.items() if key in stored}
+        # A whole text also answers a request for less of it.
+        whole = [(one, self._key(replace(one, enough=None))) for one in keys if isinstance(one, Write) and one.enough]
+        wanted: list[tuple[Any, str]] = [*whole, *keys.items()]
+        stored = self._store.get([key for _, key in wanted])
+        return {request: _decode(request, stored[key]) for request, key in wanted if key in stored}
 
     def _fill_in(
         self, answers: dict[Asked, Any], keys: Mapping[Asked, str], compute: Callable[[Sequence[Asked]], list[Any]]

@@ -104,6 +104,6 @@ class GenerativeAgent(mesa.Agent):
         settings = self.model.settings
         defaults: dict[str, Any] = settings.model_dump(include={"max_tokens", "temperature", "repetition_penalty"})
         defaults |= {} if "seed" in sampling else {"seed": self.noise("write").seed()}
-        text = yield from ask(Write(prompt, **defaults | sampling))
-        self.model.counts["texts_cut_off"] += text.cut_off
+        text = yield from ask(request := Write(prompt, **defaults | sampling))
+        self.model.counts["texts_cut_off"] += text.cut_off and not request.is_enough(text.text)
         return text

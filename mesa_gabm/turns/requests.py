@@ -1,5 +1,6 @@
 """What a turn can ask of a language model, and what it gets back."""
 
+import re
 from dataclasses import dataclass, field
 
 
@@ -27,7 +28,7 @@ class Write:
         repetition_penalty: Shrinks the logits of tokens in the prompt or the text so far, against copying.
         probe: Marks calibration work, whose answers are shared between runs.
         enough: A regular expression. Once it matches the text from its start, the caller will drop whatever
-            follows, so an engine may stop. It does not tell two stored requests apart.
+            follows, so an engine may stop.
     """
 
     prompt: str
@@ -41,6 +42,9 @@ class Write:
     repetition_penalty: float = 1.0
     probe: bool = False
     enough: str | None = None
+
+    def is_enough(self, text: str) -> bool:
+        return bool(self.enough and re.match(self.enough, text))
 
 
 @dataclass
