@@ -252,6 +252,17 @@ def test_a_dry_run_needs_no_model_and_comes_near_the_real_count(tmp_path):
     assert 0 < estimate.computed_prompt_tokens < estimate.prompt_tokens and estimate.generated_tokens > 0
 
 
+def test_a_dry_run_counts_the_texts_of_each_selector_and_their_probes_once():
+    def estimate(*betas):
+        conditions = {f"beta-{beta}": {"selector": "bayesian", "beta": beta} for beta in betas}
+        parameters = {"cutoff": "2024-06-01T16:00", "hours": 1, "max_probes": 2, "feed_length": 3}
+        return estimate_tokens({"model": "reddit", "seeds": 1, "parameters": parameters, "conditions": conditions})
+
+    one, two = estimate(1), estimate(1, 2)
+    assert two.generated_tokens == 2 * one.generated_tokens > 0
+    assert one.prompt_tokens < two.prompt_tokens < 1.9 * one.prompt_tokens
+
+
 @pytest.mark.parametrize("file", sorted(MODELS.glob("*/*.toml")), ids=lambda file: f"{file.parent.name}/{file.name}")
 def test_the_ready_studies_are_valid(file):
     study = read_study(file)

@@ -104,7 +104,7 @@ def _show_estimate(plan: Study) -> None:
             *(float(f"{count:.2g}") for count in counts)
         ),
         "It assumes four characters a token, a perfect prefix cache, texts of full length, "
-        "and a model that needs the fewest probes. Budget twice as much.",
+        "and a model that needs the fewest probes. Budget up to twice as much.",
     )
 
 

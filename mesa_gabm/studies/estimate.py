@@ -1,12 +1,14 @@
 """What a study will cost, found by running it with a stand-in for the language model."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mesa_gabm.backends import ResponseStore
+from mesa_gabm.backends import ResponseStore, StoredBackend
+from mesa_gabm.selection import describe
 from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.plan import Study, read_study
 from mesa_gabm.studies.study import check_study
@@ -21,10 +23,15 @@ _SEEDS_PLAYED = 5
 
 @dataclass
 class _Meter:
-    """Counts what an engine with an unbounded prefix cache would do. It has no leanings, and writes filler."""
+    """Counts what an engine with an unbounded prefix cache would do. It has no leanings, and writes filler.
+
+    Attributes:
+        selector: Each gets filler of its own. With a real model, runs under two selectors soon part.
+    """
 
     identity: Mapping[str, Any]
-    _prefixes: set[int] = field(default_factory=set)
+    selector: str
+    _prefixes: set[int]
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
         return [Scores((0.0,) * len(one.options), self._read(one.prompt, len(one.options))) for one in requests]
@@ -38,7 +45,11 @@ class _Meter:
     def _write(self, request: Write) -> Text:
         usage, tokens = self._read(request.prompt + request.lead), request.max_tokens
         usage.generated_tokens = tokens
-        words = KeyedRandom.of(request.prompt, request.seed).generator().integers(16**3, size=tokens)
+        words = (
+            KeyedRandom.of("" if request.probe else self.selector, request.prompt, request.seed)
+            .generator()
+            .integers(16**3, size=tokens)
+        )
         return Text(" ".join(f"{word:03x}" for word in words) + ".", False, usage)
 
     def _read(self, prompt: str, options: int = 0) -> Usage:
@@ -58,20 +69,21 @@ def estimate_tokens(study: Study | Mapping[str, Any] | str | Path) -> Usage:
     """
     study = read_study(study)
     check_study(study)
-    meters: dict[str, _Meter] = {}
+    prefixes: dict[str, set[int]] = defaultdict(set)
     first, later = Usage(), Usage()
     with TemporaryDirectory(prefix="mesa-gabm-") as scratch:
-        shared = ResponseStore(Path(scratch) / "shared.sqlite")
-        for seed in study.seeds[:_SEEDS_PLAYED]:
-            built = [(study.engine_choice(run), study.build(run)) for run in study.runs if run.seed == seed]
-            models = [model for _, model in built if model.language]
-            for choice, model in built:
-                model.language.engine = meters.setdefault(choice, _Meter({"model": choice}))
-                model.language.share(shared)
-            for model, error in run_merged(models, study.steps):
+        probes = ResponseStore(Path(scratch) / "probes.sqlite")
+        for run in study.runs:
+            if run.seed not in study.seeds[:_SEEDS_PLAYED] or not (model := study.build(run)).language:
+                continue
+            choice, selector = study.engine_choice(run), f"{KeyedRandom.of(describe(model.selector)).bits():x}"
+            meter = _Meter({"model": choice}, selector, prefixes[choice])
+            model.language.share(ResponseStore(Path(scratch) / f"{selector}.sqlite"))
+            model.language.engine = StoredBackend(meter, probes, probes_only=True)
+            for _, error in run_merged([model], study.steps):
                 if error:
                     raise error
-                (first if seed == study.seeds[0] else later).add(model.usage)
+            (first if run.seed == study.seeds[0] else later).add(model.usage)
     times = (len(study.seeds) - 1) / max(len(study.seeds[1:_SEEDS_PLAYED]), 1)
     first.add(Usage(*(round(times * count) for count in vars(later).values())))
     return first
