@@ -1,6 +1,6 @@
 """The null model on a large synthetic subreddit, and on a tenth of it."""
 
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -54,7 +54,8 @@ def simulate(file: Path, actions: int) -> dict[str, float]:
         "seconds simulating": end - ready,
         "actions a second, simulating": len(model.simulated) / (end - ready),
         "actions a second, in all": len(model.simulated) / (end - start),
-        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        # Not getrusage, whose peak a process inherits from its parent.
+        "peak MB": int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024,
     }
 
 
