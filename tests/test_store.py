@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -59,6 +60,20 @@ def test_processes_can_share_a_store(tmp_path):
         list(pool.map(fill, [tmp_path / "s"] * 4, range(4)))
     keys = [f"{worker}-{number}" for worker in range(4) for number in range(20)]
     assert len(ResponseStore(tmp_path / "s").get([*keys, "contested"])) == 81
+
+
+def probe(path, start):
+    engine = FakeBackend(lambda prompt, option: time.sleep(0.1) or 0)
+    stored = StoredBackend(engine, ResponseStore(path), probes_only=True)
+    start.wait()
+    stored.score([Score("one", ("a", "b"), probe=True)])
+    return len(engine.requests)
+
+
+def test_processes_that_start_together_compute_a_probe_once(tmp_path):
+    spawn = get_context("spawn")
+    with spawn.Manager() as manager, ProcessPoolExecutor(2, spawn) as pool:
+        assert sorted(pool.map(probe, [tmp_path / "s"] * 2, [manager.Barrier(2, timeout=120)] * 2)) == [0, 1]
 
 
 def test_a_damaged_store_is_named_and_left_alone(tmp_path):
