@@ -31,7 +31,7 @@ class Ask(Protocol):
 
 
 class Connection:
-    """JSON over HTTP. Calls are coroutines, since threads took four times as long over each."""
+    """JSON over HTTP. Calls are coroutines, which cost far less time each than threads."""
 
     def __init__(self, url: str, concurrency: int, timeout: float, retries: int, backoff: float) -> None:
         self.url = url.rstrip("/").removesuffix("/v1")
