@@ -97,9 +97,10 @@ def on_vllm(data: Path, cutoff: str, users: int = 20, steps: int = 3) -> pd.Data
 
 def on_mock(data: Path, cutoff: str, users: int = 1000) -> pd.DataFrame:
     with serving([sys.executable, HERE / "mock_server.py", "PORT", LLM], {}) as server, empty_stores() as scratch:
-        found = {"mesa-gabm": Scenario(data, cutoff, users, 1, server).run()}
+        scenario = Scenario(data, cutoff, users, 1, server)
+        found = {"mesa-gabm": scenario.run()}
         # After our run, which would otherwise find these histories tokenised.
-        given = Scenario(data, cutoff, users, 1, server).for_peers()
+        given = scenario.for_peers()
         found |= {name: run_peer(name, given, scratch) for name in PEERS}
     table = pd.DataFrame(found)
     table.loc["actions a second"] = table.loc["completed"] / table.loc["seconds"]

@@ -8,6 +8,7 @@ import pandas as pd
 from timing import LLM, TimedEngine, empty_stores, fresh_engine
 
 from mesa_gabm import RedditModel, RunFolder, Write
+from mesa_gabm.reddit.times import HOUR, TICK
 
 # Calibration is mostly a fixed cost, so the figures so far are taken this often.
 STEPS_A_READING = 24
@@ -29,7 +30,7 @@ def simulate(engine: TimedEngine, data: Path, preset: str, cutoff: str, hours: f
 
 def figures_of(model: RedditModel, engine: TimedEngine, seconds: float) -> dict[str, float]:
     actions = len(model.simulated)
-    figures = {"hours": model.step_number / 12, "actions": actions, "seconds an action": seconds / actions}
+    figures = {"hours": model.step_number * TICK / HOUR, "actions": actions, "seconds an action": seconds / actions}
     figures |= {f"  of them {kind}": spent / actions for kind, spent in sorted(engine.seconds.items())}
     figures |= {
         f"computed tokens an action, {kind}": count / actions for kind, count in sorted(engine.computed.items())

@@ -44,7 +44,9 @@ class _Writer:
 
     @property
     def ended(self) -> bool:
-        return self.tokens[-1] in self._checkpoint.stop_tokens or self._request.is_enough(self.text)
+        if self.tokens[-1] in self._checkpoint.stop_tokens:
+            return True
+        return bool(self._request.enough) and self._request.is_enough(self.text)
 
     @property
     def done(self) -> bool:
