@@ -4,11 +4,19 @@ import csv
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
+from bs4.dammit import UnicodeDammit
+
 # The first wins where the header is one cell, so that a decimal comma below it stays in its number.
 _DELIMITERS = ";,\t"
 _TITLE_LINES = 20
 # Half of a surrogate pair, which no decoded file holds.
 _LONE_RETURN = "\ud800"
+
+
+def decoded(content: bytes) -> tuple[str, str]:
+    """A table's text, and the encoding in which it was saved."""
+    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    return found.unicode_markup or "", found.original_encoding or ""
 
 
 def read_rows(

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mesa_gabm.reddit.data.fields import AUTHOR_NAMES, Layout, Renames, layout, plain
+from mesa_gabm.reddit.data.fields import Layout, Renames, layout, plain
 from mesa_gabm.reddit.data.values import is_blank, parse_author, parse_id, parse_score, parse_text, parse_time
 
 COLUMNS = ["id", "parent_id", "thread_id", "author", "time", "title", "text"]
 _CLOCK = re.compile(r"\d\d?:\d\d.*")
-_OF_A_PERSON = re.compile(r"(?:^|_)(?:author|user|username|redditor|op|poster|commenter|by)(?:_name|_id|_fullname)?$")
 _KINDS = {"post": False, "submission": False, "t3": False, "comment": True, "t1": True}
 
 
@@ -85,28 +84,24 @@ class Normaliser:
         # Our own tables were unescaped when they were made.
         escaped = not ("thread_id" in raw and "time" in raw)
         return (
-            parse_author(author, self.keep_usernames),
+            parse_author(author),
             parse_time(f"{fields['date']} {time}" if "date" in fields and _CLOCK.fullmatch(str(time)) else time),
-            None if title is None else parse_text(title, self.keep_usernames, escaped),
-            parse_text(text, self.keep_usernames, escaped),
+            None if title is None else parse_text(title, escaped),
+            parse_text(text, escaped),
             parse_score(fields.get("score")),
-            self._kept(raw, author) if self.keep else (),
+            self._kept(raw) if self.keep else (),
         )
 
-    def _kept(self, raw: Mapping[str, Any], author: object) -> tuple[Any, ...]:
+    def _kept(self, raw: Mapping[str, Any]) -> tuple[Any, ...]:
         by_name = {plain(key): value for key, value in raw.items()}
-        return tuple(self._harmless(plain(name), by_name.get(plain(name)), author) for name in self.keep)
+        return tuple(self._flat(name, by_name.get(plain(name))) for name in self.keep)
 
-    def _harmless(self, name: str, value: Any, author: object) -> Any:
-        """A kept value without the usernames that we can find in it."""
+    def _flat(self, name: str, value: Any) -> Any:
         if value is None or isinstance(value, int | float):
             return value
-        if name in AUTHOR_NAMES or _OF_A_PERSON.search(name) or str(value) == author:
-            return parse_author(value, self.keep_usernames)
         if isinstance(value, list | dict) and value and not self.keep_usernames:
             raise ValueError(f"{name} holds nested values, in which usernames cannot be hidden, so it cannot be kept")
-        text = json.dumps(value, default=str) if isinstance(value, list | dict) else value
-        return parse_text(text, self.keep_usernames, escaped=False)
+        return parse_text(json.dumps(value, default=str) if isinstance(value, list | dict) else value, escaped=False)
 
 
 def _is_comment(post: Mapping[str, Any], comment: Mapping[str, Any], keys: Layout) -> bool:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.fields import FIELDS, NAMEABLE
+from mesa_gabm.reddit.data.pseudonyms import with_pseudonyms
 from mesa_gabm.reddit.data.reading import Reading, bare
 from mesa_gabm.reddit.data.records import COLUMNS, Normaliser, Record
 from mesa_gabm.reddit.data.sources import Source, find_sources
@@ -131,6 +132,7 @@ def _read(sources: Sequence[Source], normaliser: Normaliser, wanted: str | None,
     items = _without_copies(_table(records, normaliser.keep))
     reading.dropped["copies of other records"] = len(records) - len(items)
     items = with_depths(with_parents(items))
+    items = items if normaliser.keep_usernames else with_pseudonyms(items, normaliser.keep)
     return Trace(reading.subreddit, items, normaliser.keep_usernames, reading.read, dict(+reading.dropped))
 
 

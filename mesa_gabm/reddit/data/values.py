@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from mesa_gabm.reddit.data.names import hide_mentions, is_deleted, pseudonym
+from mesa_gabm.reddit.data.names import is_deleted
 
 _REMOVED = re.compile(
     r"(?i)\\?\[ ?(?:deleted|removed|unavailable)(?: by .{1,150}?)? ?\\?\](?:\s+\[View Poll\]\(\S+\))?"
@@ -68,17 +68,16 @@ def parse_score(value: object) -> int | None:
     return int(re.sub(r"[^-\d]", "", whole[1])) if whole else None
 
 
-def parse_author(value: object, keep_usernames: bool) -> str | None:
+def parse_author(value: object) -> str | None:
     name = "" if value is None else " ".join(_encodable(value).split()).removeprefix("/").removeprefix("u/")
-    return None if is_deleted(name) else name if keep_usernames else pseudonym(name)
+    return None if is_deleted(name) else name
 
 
-def parse_text(value: object, keep_usernames: bool, escaped: bool = True) -> str:
+def parse_text(value: object, escaped: bool = True) -> str:
     text = "" if value is None else _encodable(value)
     if _REMOVED.fullmatch(text.strip()):
         return ""
-    text = _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text) if escaped else text
-    return text if keep_usernames else hide_mentions(text)
+    return _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text) if escaped else text
 
 
 def _encodable(value: object) -> str:
