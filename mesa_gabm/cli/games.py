@@ -19,7 +19,7 @@ from mesa_gabm.views.summaries.games import summarise_humans, summarise_paper
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="NAME=THEIRS", help="The human data's name for a column.")
 ]
-App = Annotated[str | None, Option(help="The app to read from a wide oTree export.")]
+App = Annotated[str | None, Option(help="The oTree app, z-Tree treatment or sheet to read, where a file has several.")]
 
 
 def games(

@@ -9,16 +9,17 @@ import pandas as pd
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans import otree
+from mesa_gabm.games.humans.answers import one_answer_a_row
+from mesa_gabm.games.humans.cells import WORDS, is_missing, numbers_in, spelt_alike
+from mesa_gabm.games.humans.columns import Columns
 from mesa_gabm.games.humans.files import HumanData, name_of, read_cells
 from mesa_gabm.games.humans.plausibility import check_plausible
 from mesa_gabm.games.rules import GAMES, Game
 from mesa_gabm.games.rules.offers import OfferGame
 
-_COLUMNS = ("subject", "action", "session", "group", "match", "round", "role", "offer", "proposer", "responder")
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
-_WORDS = dict.fromkeys(["true", "yes", "c", "cooperate", "accept"], "1") | dict.fromkeys(
-    ["false", "no", "d", "defect", "reject"], "0"
-)
+_SUMMARY_ROW = r"(grand )?(totals?|sum|mean|average|avg|median|std ?dev):?"
+# Only matches of a fixed length have `rounds`, and only the others a `continuation`.
+_MAY_BE_EMPTY = ("rounds", "continuation", "second_delta")
 # More answers above the range than this are no slips, but another scale.
 _MOST_TOO_LARGE = 0.05
 _ROUND = ["session", "match", "round", "group"]
@@ -44,27 +45,24 @@ class HumanPlay:
 def read_humans(
     data: HumanData, game: str, columns: Mapping[str, str] | None = None, app: str | None = None, **parameters: Any
 ) -> HumanPlay:
-    """Read a long table or an oTree export.
+    """Read a long table, or an export of oTree or z-Tree.
 
     Args:
         columns: For each of our column names, the data's.
-        app: The app to read from a wide oTree export.
+        app: The oTree app, z-Tree treatment or sheet to read, where the file has several.
         **parameters: The experiment's, where the data has no column for them.
     """
     rules, source, notes = GAMES[game], name_of(data), Counter[str]()
-    ours = [*_COLUMNS, *rules.model_fields]
-    mapped = {name.lower(): theirs.strip().lower() for name, theirs in (columns or {}).items()}
-    if unknown := sorted(mapped.keys() - set(ours)):
-        raise InputError(f"{unknown[0]!r} is no column of {game}. Choose from: {', '.join(ours)}.")
-    cells = read_cells(data, {*ours, *mapped.values(), otree.MARK})
+    sought = Columns.of(rules, columns or {})
+    cells = read_cells(data, sought, app, notes)
     try:
         if otree.MARK in cells:
-            cells, mapped = otree.from_otree(cells, mapped, app, notes)
-        table = _plays(_renamed(cells, mapped, ours), rules, notes)
+            cells, sought = otree.from_otree(cells, sought, app, notes)
+        table = _plays(one_answer_a_row(_without_summary(sought.renamed(cells), notes), sought, notes), rules, notes)
         varied = [name for name in rules.model_fields if name in table]
         treatments = []
         for values, plays in table.groupby(varied) if varied else [((), table)]:
-            stated = {name: value.replace(",", ".") for name, value in zip(varied, values, strict=True) if value}
+            stated = {name: value for name, value in zip(varied, values, strict=True) if value}
             design = rules.check(parameters | stated)
             design.check_sense()
             plays = _legal(plays.drop(columns=varied), design, notes)
@@ -74,37 +72,29 @@ def read_humans(
             treatments.append(({name: getattr(design, name) for name in stated} | _evident(plays, design), plays))
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
+    if "treatment" in cells and cells["treatment"].nunique() > max(1, len(treatments)):
+        notes["values of the column treatment pooled, as no parameter tells them apart"] = cells["treatment"].nunique()
     if not (treatments := [(design, plays) for design, plays in treatments if len(plays)]):
         raise InputError(f"{source} holds no usable answers. Left out: {dict(+notes) or 'nothing'}.")
     return HumanPlay(source, treatments, varied, dict(+notes))
 
 
-def _renamed(cells: pd.DataFrame, mapped: Mapping[str, str], ours: list[str]) -> pd.DataFrame:
-    # A mapping may be meant for the run's other file, so our own name serves where theirs is absent.
-    names = {name: mapped[name] if mapped.get(name) in cells else name for name in ours}
-    table = pd.DataFrame({name: cells[theirs] for name, theirs in names.items() if theirs in cells})
-    needed = ["subject", *mapped, *([] if {"proposer", "responder"} & set(table) else ["action"])]
-    if missing := [name for name in needed if name not in table]:
-        raise InputError(
-            f"there is no column {mapped.get(missing[0], missing[0])!r}. Name it with --column {missing[0]}=THEIRS. "
-            f"The columns are: {', '.join(cells.columns)}."
-        )
-    roles = [role for role in ("proposer", "responder") if role in table]
-    return (
-        pd.concat([table.assign(role=role, action=table[role]).drop(columns=roles) for role in roles])
-        if roles
-        else table
-    )
+def _without_summary(table: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
+    """Totals and means below a table are nobody's answers."""
+    labels = table[table.columns.intersection(["subject", "session", "group"])]
+    named = labels.apply(lambda cells: cells.str.fullmatch(_SUMMARY_ROW, case=False)).any(axis="columns")
+    # SD alone may be somebody's initials.
+    spread = labels.apply(lambda cells: cells.str.fullmatch("sd|se", case=False)).any(axis="columns")
+    summary = ((named | spread)[::-1].cummin()[::-1] & named.cummax()).to_numpy(dtype=bool)
+    notes["rows of totals or means left out"] += int(summary.sum())
+    return table[~summary]
 
 
-def _numbers(cells: pd.Series, words: Mapping[str, str]) -> pd.Series:
-    text = cells.str.lower().replace(words)
-    if (grouped := text.str.fullmatch(r"[1-9]\d{0,2},\d{3}")).any():
-        raise InputError(f"line {text[grouped].index[0]}: {text[grouped].iloc[0]!r} could be a fraction or a thousand.")
-    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    if (bad := numbers.isna() & ~text.isin(_MISSING)).any():
-        raise InputError(f"line {cells[bad].index[0]}: {cells[bad].iloc[0]!r} in {cells.name} is not a number.")
-    return numbers
+def _check_filled(table: pd.DataFrame, names: list[str]) -> None:
+    """An empty cell may mean the value above it or the run's, and either guess could mix treatments."""
+    for name in table.columns.intersection(names).difference(_MAY_BE_EMPTY):
+        if (empty := table[name] == "").any() and not empty.all():
+            raise InputError(f"line {table[empty].index[0]}: {name} is empty here, but not in other rows. Fill it in.")
 
 
 def _check_spelling(labels: pd.Series) -> None:
@@ -121,22 +111,25 @@ def _plays(table: pd.DataFrame, rules: type[Game], notes: Counter[str]) -> pd.Da
         raise InputError(f"line {table[nameless].index[0]}: the subject is empty.")
     for name in table.columns.intersection(["subject", "session", "group"]):
         _check_spelling(table[name])
+    parameters = list(table.columns.intersection(list(rules.model_fields)))
+    table = table.assign(**{name: spelt_alike(table[name]) for name in parameters})
+    _check_filled(table[~is_missing(table["action"])], ["session", *parameters])
     session = table.get("session", "")
     table = table.assign(
-        session=session, subject=session + "/" + table["subject"], action=_numbers(table["action"], _WORDS)
+        session=session, subject=session + "/" + table["subject"], action=numbers_in(table["action"], WORDS)
     )
     # Without a group, nobody is known to have met anybody.
     table["group"] = (
-        table["group"].where(table["group"] != "", table["subject"]) if "group" in table else table["subject"]
+        table["group"].mask(is_missing(table["group"]), table["subject"]) if "group" in table else table["subject"]
     )
-    table["offer"] = _numbers(table["offer"], {}) if "offer" in table else float("nan")
+    table["offer"] = numbers_in(table["offer"]) if "offer" in table else float("nan")
     for name in ("match", "round"):
-        numbers = _numbers(table[name], {}) if name in table else pd.Series(1.0, table.index)
-        if (bad := numbers.isna() | (numbers % 1 != 0)).any():
+        numbers = numbers_in(table[name]) if name in table else pd.Series(1.0, table.index)
+        if (bad := numbers.isna() | (numbers % 1 != 0) | (numbers.abs() > 2**53)).any():
             raise InputError(f"line {table[bad].index[0]}: the {name} is not a whole number.")
         table[name] = numbers.astype(int)
     # Numbering may start anywhere, and run on from match to match or from treatment to treatment.
-    parts = ["session", *table.columns.intersection(list(rules.model_fields))]
+    parts = ["session", *parameters]
     for name, within in (("round", [*parts, "match"]), ("match", parts)):
         table[name] = table[name].to_numpy() - table.groupby(within)[name].transform("min").to_numpy() + 1
     answered = table["action"] >= 0
