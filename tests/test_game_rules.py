@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mesa_gabm import ChangeGame, GameModel, InputError
 from mesa_gabm.games import GAMES
 from mesa_gabm.games.analysis.plays import by_population
 from mesa_gabm.games.rules import Bargaining, BeautyContest, Move, PrisonersDilemma, PublicGoods, Ultimatum
@@ -152,3 +153,44 @@ def test_stylised_traits_and_beliefs_are_the_papers():
     assert mind.belief == 0.75 and 0.7 < mind.rationality < 0.9
     level_two = Mind(0, 0, 2 / 3, 0, 1e-6)
     assert BeautyContest(p=0.6).stylised(Move("guess"), level_two).argmax() == 18
+
+
+@pytest.mark.parametrize(
+    ("game", "parameters", "cause"),
+    [
+        ("ultimatum", {"agents": 1e9}, "agents cannot be"),
+        ("ultimatum", {"scored_decisions": 1e9}, "scored_decisions cannot be"),
+        ("prisoners-dilemma", {"continuation": 0.999999}, "continuation cannot be"),
+        ("prisoners-dilemma", {"matches": 1e9}, "matches cannot be"),
+        ("prisoners-dilemma", {"session_size": 1e9, "matches": 2}, "session_size cannot be"),
+        ("prisoners-dilemma", {"temptation": 1e308}, "temptation cannot be"),
+        ("public-goods", {"rounds": 1e9}, "rounds cannot be"),
+        ("public-goods", {"group_size": 1e9}, "group_size cannot be"),
+        ("beauty-contest", {"p": 1e200}, "p cannot be"),
+        ("bargaining", {"stages": 1e9}, "stages cannot be"),
+        ("prisoners-dilemma", {"agents": 10_000, "continuation": 0.999}, "20,000,000 plays"),
+        ("prisoners-dilemma", {"matches": 1000, "rounds": 1000}, "480,000,000 plays"),
+        ("beauty-contest", {"group_size": 100_000, "rounds": 100}, "20,000,000 plays"),
+        ("public-goods,prisoners-dilemma", {"agents": 100_000}, "6,000,000 plays"),
+    ],
+)
+def test_a_run_past_the_limits_is_refused_before_it_starts(game, parameters, cause):
+    with pytest.raises(InputError, match=cause):
+        GameModel(game, llm=None, **parameters)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"continuation": 0.999999}, "continuation cannot be"), ({"rounds": 10_000}, "limit is")]
+)
+def test_a_change_of_rules_cannot_pass_the_limits(change, cause):
+    with pytest.raises(InputError, match=cause):
+        GameModel("prisoners-dilemma", llm=None, matches=2, interventions=[ChangeGame(at=2, parameters=change)])
+
+
+def test_a_long_match_keeps_only_the_rounds_that_a_prompt_can_recall():
+    game = PrisonersDilemma(rounds=100, matches=2, session_size=2)
+    seats = [Scripted(name, lambda move: int(move.round == 1)) for name in "ab"]
+    (session,) = sessions_of(game, seats, 1, KeyedRandom.of(0))
+    while not session.over:
+        drive(session.play_round(), lambda wave: [])
+    assert len(seats[0].moves[-1].history) == 40 and seats[0].moves[-1].last_opening == (1, 1)

@@ -1,5 +1,6 @@
 """Changing a game's rules while it is played."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -8,6 +9,7 @@ from mesa_gabm.core import Intervention
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.settings import game_names
+from mesa_gabm.games.size import check_size
 
 if TYPE_CHECKING:
     from mesa_gabm.games.model import GameModel
@@ -41,6 +43,7 @@ class ChangeGame(Intervention):
         before = model.games[names[0]]
         after = before.with_design(self.parameters)
         after.check_sense()
+        check_size(model.games | {after.name: after}, Counter(player.game.name for player in model.agents))
         return before, after
 
 

@@ -11,6 +11,8 @@ from mesa_gabm.selection import Decision, Probes
 from mesa_gabm.turns import KeyedRandom
 
 _PILOT_MOVES = 4000
+# A pilot plays whole sessions, which a large design would make far longer than the run itself.
+_LONGEST_PILOT = 200_000
 _CONTEXTS = 128
 
 
@@ -23,7 +25,7 @@ def _pilot(game: Game, kind: str, experiments: Mapping[str, Experiment], moves: 
     needed = {other: experiments.get(other) or shipped_experiments(game, other)[-1] for other in game.kinds}
     met: list[tuple[Game, Move]] = []
     while len(met) < moves:
-        _, more = puppet_play(game, needed, 4 * game.session[0], KeyedRandom.of("pilot", len(met)))
+        _, more = puppet_play(game, needed, 4 * game.session[0], KeyedRandom.of("pilot", len(met)), _LONGEST_PILOT)
         met += [(game, move) for move in more if move.kind == kind]
     return met
 

@@ -1,5 +1,6 @@
 """Play at human rates with no Mesa model: the source of probe contexts, and the baseline of every score."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -30,13 +31,13 @@ class _Puppet:
 
 
 def puppet_play(
-    game: Game, experiments: Mapping[str, Experiment], players: int, noise: KeyedRandom
+    game: Game, experiments: Mapping[str, Experiment], players: int, noise: KeyedRandom, most_plays: float = math.inf
 ) -> tuple[pd.DataFrame, list[Move]]:
     """The plays of so many puppeteered players, and every situation that they met."""
     targets = Targets(game, {kind: experiment.rates for kind, experiment in experiments.items()})
     puppets = [_Puppet(f"puppet {index}", targets, noise.at(index), []) for index in range(players)]
-    rows = []
+    rows: list[dict[str, object]] = []
     for session in sessions_of(game, puppets, 1, noise):
-        while not session.over:
+        while not session.over and len(rows) < most_plays:
             rows += drive(session.play_round(), lambda wave: [])
     return plays_table(rows), [move for puppet in puppets for move in puppet.moves]

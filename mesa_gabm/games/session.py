@@ -60,8 +60,7 @@ class Session:
 
     def _end_match(self) -> None:
         for match in self._groups:
-            pairs = zip(match.seats, match.histories, strict=True)
-            self._openings |= {seat.name: history[0] for seat, history in pairs if history}
+            self._openings |= {seat.name: pair for seat, pair in zip(match.seats, match.openings, strict=False)}
         self.over = self._match == self.game.session[1]
         if not self.over:
             self._rematch()

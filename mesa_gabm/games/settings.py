@@ -8,17 +8,18 @@ from pydantic import Field
 from mesa_gabm.core import Settings
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules import GAMES
+from mesa_gabm.games.rules.limits import LONGEST_MEMORY, MOST_PLAYERS, MOST_PLAYS
 
 
 class GameSettings(Settings):
     """Each field is a keyword of `GameModel` and a key of `--set`. docs/games.md explains them."""
 
-    agents: int | None = Field(None, ge=2)
+    agents: int | None = Field(None, ge=2, le=MOST_PLAYERS)
     mixed: bool = False
     preset: Literal["paper", "humans"] | None = "paper"
     split: int = Field(0, ge=0)
-    memory: int = Field(3, ge=1, le=40)
-    scored_decisions: int = Field(2000, ge=0)
+    memory: int = Field(3, ge=1, le=LONGEST_MEMORY)
+    scored_decisions: int = Field(2000, ge=0, le=MOST_PLAYS)
 
 
 def listed(names: Any) -> list[Any]:

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from mesa_gabm.games.rules.game import Match, Move, Play, State, around
+from mesa_gabm.games.rules.limits import MOST_POINTS, MOST_STAGES
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.games.rules.offers import OfferGame
 from mesa_gabm.turns import KeyedRandom, Turn
@@ -21,8 +22,8 @@ class Bargaining(OfferGame):
     delta: float = Field(0.9, gt=0, le=1)
     second_delta: float | None = Field(None, gt=0, le=1)
     # So many that, as in Rubinstein's game, it hardly matters who has the last word.
-    stages: int = Field(50, ge=1)
-    disagreement: float = Field(0, ge=0)
+    stages: int = Field(50, ge=1, le=MOST_STAGES)
+    disagreement: float = Field(0, ge=0, le=MOST_POINTS)
 
     def discounts(self, stage: int) -> tuple[float, float]:
         """The discount factors of that stage's proposer and responder."""
@@ -35,6 +36,11 @@ class Bargaining(OfferGame):
         for earlier in range(self.stages - 1, stage - 1, -1):
             offer = self.discounts(earlier)[1] * (self.pie - offer)
         return offer
+
+    @property
+    def expected_rounds(self) -> float:
+        """Nearly all pairs agree within a few stages, however many they may use."""
+        return min(self.stages, 5)
 
     def goes_on(self, round: int, noise: KeyedRandom) -> bool:
         return round < self.stages

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from mesa_gabm.games.rules.game import Move, State, around, band
+from mesa_gabm.games.rules.limits import MOST_PLAYERS, MOST_ROUNDS
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
 from mesa_gabm.turns import KeyedRandom
@@ -16,9 +17,9 @@ class BeautyContest(SimultaneousGame):
 
     name = "beauty-contest"
     complexity = 8
-    p: float = Field(0.67, gt=0)
-    group_size: int = Field(12, ge=2)
-    rounds: int = Field(4, ge=1)
+    p: float = Field(0.67, gt=0, le=100)
+    group_size: int = Field(12, ge=2, le=MOST_PLAYERS)
+    rounds: int = Field(4, ge=1, le=MOST_ROUNDS)
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -30,6 +31,10 @@ class BeautyContest(SimultaneousGame):
 
     def largest(self, kind: str) -> int:
         return 100
+
+    @property
+    def expected_rounds(self) -> float:
+        return self.rounds
 
     def goes_on(self, round: int, noise: KeyedRandom) -> bool:
         return round < self.rounds

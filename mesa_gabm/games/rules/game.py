@@ -23,7 +23,7 @@ class Move:
 
     Attributes:
         kind: The decision, such as `offer` or `response`.
-        history: For each earlier round of the match, the player's action and what they saw of the others.
+        history: For each earlier round that a prompt can recall, the player's action and what they saw of the others.
         offer: The offer to respond to, or in bargaining the last one that was refused.
         last_opening: The first round of the player's previous match.
     """
@@ -60,6 +60,7 @@ class Match:
     seats: Sequence[Seat]
     last_openings: Sequence[Pair | None]
     histories: list[tuple[Pair, ...]] = field(init=False)
+    openings: list[Pair] = field(default_factory=list)
     refused: float | None = None
     settled: bool = False
 
@@ -92,6 +93,11 @@ class Game(Checked, ABC):
     def session(self) -> tuple[int, int]:
         """How many players may meet each other, and in how many matches."""
         return self.seats, 1
+
+    @property
+    def expected_rounds(self) -> float:
+        """The length of a match, by which the size of a run is known in advance."""
+        return 1
 
     def with_design(self, design: Mapping[str, Any]) -> Self:
         """The same game with some parameters changed."""

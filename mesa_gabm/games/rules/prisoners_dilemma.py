@@ -1,17 +1,20 @@
 """The iterated prisoner's dilemma."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules.game import Move, State, either
+from mesa_gabm.games.rules.limits import MOST_CONTINUATION, MOST_MATCHES, MOST_PLAYERS, MOST_POINTS, MOST_ROUNDS
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
 from mesa_gabm.turns import KeyedRandom
 
 _DID = ("defected", "cooperated")
+_Points = Annotated[float, Field(ge=-MOST_POINTS, le=MOST_POINTS)]
 
 
 class PrisonersDilemma(SimultaneousGame):
@@ -19,14 +22,14 @@ class PrisonersDilemma(SimultaneousGame):
 
     name = "prisoners-dilemma"
     complexity = 2
-    reward: float = 3
-    sucker: float = 0
-    temptation: float = 5
-    punishment: float = 1
-    rounds: int = Field(20, ge=1)
-    continuation: float | None = Field(None, ge=0, lt=1)
-    matches: int = Field(1, ge=1)
-    session_size: int = Field(16, ge=2, multiple_of=2)
+    reward: _Points = 3
+    sucker: _Points = 0
+    temptation: _Points = 5
+    punishment: _Points = 1
+    rounds: int = Field(20, ge=1, le=MOST_ROUNDS)
+    continuation: float | None = Field(None, ge=0, le=MOST_CONTINUATION)
+    matches: int = Field(1, ge=1, le=MOST_MATCHES)
+    session_size: int = Field(16, ge=2, le=MOST_PLAYERS, multiple_of=2)
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -46,6 +49,10 @@ class PrisonersDilemma(SimultaneousGame):
 
     def labels(self, kind: str) -> Sequence[str]:
         return "defect", "cooperate"
+
+    @property
+    def expected_rounds(self) -> float:
+        return self.rounds if self.continuation is None else 1 / (1 - self.continuation)
 
     def goes_on(self, round: int, noise: KeyedRandom) -> bool:
         return round < self.rounds if self.continuation is None else noise.uniform() < self.continuation

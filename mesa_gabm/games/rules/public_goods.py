@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from mesa_gabm.games.rules.game import Move, State, around, band
+from mesa_gabm.games.rules.limits import MOST_PLAYERS, MOST_ROUNDS
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
 from mesa_gabm.turns import KeyedRandom
@@ -18,9 +19,9 @@ class PublicGoods(SimultaneousGame):
     complexity = 5
     scale = "endowment"
     endowment: int = Field(10, ge=1, le=1000)
-    group_size: int = Field(4, ge=2)
-    marginal_return: float = Field(0.4, ge=0)
-    rounds: int = Field(10, ge=1)
+    group_size: int = Field(4, ge=2, le=MOST_PLAYERS)
+    marginal_return: float = Field(0.4, ge=0, le=1000)
+    rounds: int = Field(10, ge=1, le=MOST_ROUNDS)
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -33,11 +34,16 @@ class PublicGoods(SimultaneousGame):
     def largest(self, kind: str) -> int:
         return self.endowment
 
+    @property
+    def expected_rounds(self) -> float:
+        return self.rounds
+
     def goes_on(self, round: int, noise: KeyedRandom) -> bool:
         return round < self.rounds
 
     def payoffs(self, actions: Sequence[float]) -> list[float]:
-        return [self.endowment - own + self.marginal_return * sum(actions) for own in actions]
+        returned = self.marginal_return * sum(actions)
+        return [self.endowment - own + returned for own in actions]
 
     def state(self, move: Move) -> State:
         if not move.history:

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 import pandas as pd
 
 from mesa_gabm.games.rules.game import Game, Match, Move, Pair, Play
+from mesa_gabm.games.rules.limits import LONGEST_MEMORY
 from mesa_gabm.turns import Turn, together
 
 
@@ -24,9 +24,12 @@ class SimultaneousGame(Game):
         actions = yield from together(
             seat.act(Move(kind, round, history, last_opening=opening)) for seat, history, opening in knowledge
         )
+        total = sum(actions)
         for index, (seat, action) in enumerate(zip(match.seats, actions, strict=True)):
-            seen = self.seen(action, sum(actions), len(actions))
-            match.histories[index] += ((action, seen),)
+            seen = self.seen(action, total, len(actions))
+            match.histories[index] = (*match.histories[index], (action, seen))[-LONGEST_MEMORY:]
+            if round == 1:
+                match.openings.append((action, seen))
             if seat.mind:
                 seat.mind.observe(seen / self.largest(kind))
         outcomes = zip(match.seats, actions, self.payoffs(actions), strict=True)
@@ -35,16 +38,16 @@ class SimultaneousGame(Game):
     def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
         groups = plays.groupby(["session", "match", "round", "group"])["action"]
         table = plays.assign(total=groups.transform("sum"), players=groups.transform("size")).reset_index(drop=True)
-        rounds: dict[tuple[str, int, int], Pair] = {}
+        rounds: dict[tuple[str, int, int], tuple[Pair, ...]] = {}
         for row in table.sort_values(["match", "round"]).itertuples():
-            earlier = (rounds.get((row.subject, row.match, number)) for number in range(row.round - 1, 0, -1))
-            history = tuple(filter(None, takewhile(bool, earlier)))[::-1]
+            history = rounds.get((row.subject, row.match, row.round - 1), ())
             # After a round that is missing, or in which the others are, the player's view is unknown.
             if history or row.round == 1:
-                opening = rounds.get((row.subject, row.match - 1, 1))
+                opening = rounds.get((row.subject, row.match - 1, 1), (None,))[-1]
                 yield row.Index, Move(self.kinds[0], row.round, history, last_opening=opening)
             if row.players > 1:
-                rounds[row.subject, row.match, row.round] = row.action, self.seen(row.action, row.total, row.players)
+                latest = row.action, self.seen(row.action, row.total, row.players)
+                rounds[row.subject, row.match, row.round] = (*history, latest)[-LONGEST_MEMORY:]
 
 
 def recent(move: Move, memory: int) -> list[tuple[str, float, float]]:
