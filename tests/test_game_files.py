@@ -11,7 +11,7 @@ import pytest
 from mesa_gabm import GameModel, InputError, read_humans
 from mesa_gabm.studies import RunFolder, compare_run, save_games
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parent / "cases" / "games"
 OTREE = {"app": "pgg", "columns": {"action": "contribution"}}
 ZTREE = {"columns": {"action": "Contribution"}, "endowment": 20}
 STATA = {"subject": "subj_id", "group": "gr_id", "round": "per", "action": "putin", "endowment": "tokens"}
