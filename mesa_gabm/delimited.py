@@ -8,7 +8,7 @@ from bs4.dammit import UnicodeDammit
 
 # The first wins where the header is one cell, so that a decimal comma below it stays in its number.
 _DELIMITERS = ";,\t"
-_TITLE_LINES = 20
+TITLE_LINES = 20
 # Half of a surrogate pair, which no decoded file holds.
 _LONE_RETURN = "\ud800"
 
@@ -29,7 +29,7 @@ def read_rows(
         is_known: Whether a cell is a column's name, by which the header is told from a title.
     """
     lines = iter(lines)
-    top = list(islice(lines, _TITLE_LINES))
+    top = [line.removeprefix("\ufeff") for line in islice(lines, 1)] + list(islice(lines, TITLE_LINES - 1))
 
     def cells(number: int, delimiter: str) -> list[str]:
         return next(csv.reader([top[number][: csv.field_size_limit()]], delimiter=delimiter))

@@ -6,10 +6,11 @@ import pandas as pd
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Trace
-from mesa_gabm.reddit.data.names import pseudonym
+from mesa_gabm.reddit.data.names import name_hash
 from mesa_gabm.reddit.data.tables import IMPORT_VERSION, METADATA
+from mesa_gabm.reddit.habits.missing import estimate_missing
 from mesa_gabm.reddit.times import DAY, as_text, as_timestamps
-from mesa_gabm.reddit.training import choose_cutoff, split
+from mesa_gabm.reddit.training import Training, choose_cutoff, split
 
 # Rules of thumb: every weekday seen, and enough of each decision to put a rate within a few points.
 _ENOUGH = {"days": 7, "posts": 50, "comments with a whole chain of parents": 500}
@@ -20,6 +21,8 @@ def imported_table(trace: Trace) -> pd.DataFrame:
     """The items as `mesa-gabm import` writes them."""
     table = trace.items.drop(columns="depth").assign(time=as_timestamps(trace.items["time"]))
     table.attrs[METADATA] = {"format_version": IMPORT_VERSION, "subreddit": trace.subreddit}
+    if trace.pseudonyms:
+        table.attrs[METADATA]["pseudonyms_of"] = trace.digest
     return table
 
 
@@ -35,6 +38,7 @@ def describe_trace(trace: Trace) -> dict[str, Any]:
         "Threads": items["thread_id"].nunique(),
         "Authors": items["author"].nunique(),
         "Items by deleted accounts": int(items["author"].isna().sum()),
+        **trace.counts,
         "Comments of unknown depth": len(comments) - len(depths),
         "Mean depth": float(depths.mean()) if len(depths) else None,
         "Greatest depth": int(depths.max()) if len(depths) else None,
@@ -46,11 +50,13 @@ def describe_trace(trace: Trace) -> dict[str, Any]:
 def cautions(trace: Trace) -> list[str]:
     """What the reader could not decide, and the user should know."""
     notes = []
-    if files := trace.ignored_files:
-        more = f" and {len(files) - 3} more" * (len(files) > 3)
-        notes.append(f"Not read, as they are no Reddit data that we know: {', '.join(map(str, files[:3]))}{more}.")
+    of_files = {"Not read, as they are no Reddit data that we know": trace.ignored_files, **trace.notes}
+    for note, files in of_files.items():
+        if files:
+            more = f" and {len(files) - 3} more" * (len(files) > 3)
+            notes.append(f"{note}: {', '.join(map(str, files[:3]))}{more}.")
     for name in ("None", "nan"):
-        if count := int((trace.items["author"] == (name if trace.keep_usernames else pseudonym(name))).sum()):
+        if count := int((trace.items["author"] == trace.pseudonyms.get(name_hash(name), name)).sum()):
             notes.append(
                 f"{count:,} items are by an author named {name}, who counts as one person. If your script wrote that "
                 "for deleted accounts, replace it with [deleted]."
@@ -58,10 +64,10 @@ def cautions(trace: Trace) -> list[str]:
     return notes
 
 
-def readiness(trace: Trace) -> str:
-    """Whether there is enough to calibrate on, before the default cutoff."""
+def readiness(trace: Trace, training: Training | None = None) -> str:
+    """Whether there is enough to calibrate on, in the training data or else before the default cutoff."""
     try:
-        training = split(trace, None, choose_cutoff(trace, 24))
+        training = training or split(trace, None, choose_cutoff(trace, 24))
     except InputError as error:
         return f"Not enough to calibrate on. {error}"
     depths = training.actions["depth"]
@@ -71,6 +77,8 @@ def readiness(trace: Trace) -> str:
     short = [f"{name}: {found[name]:,} (we advise {least})" for name, least in _ENOUGH.items() if found[name] < least]
     if (whole := depths.notna().mean()) < _LEAST_WHOLE:
         short.append(f"items under a known post: {whole:.0%}")
+    share = estimate_missing(training).share
+    lacks = f" About {share:.1%} of the comments are missing, which the default model corrects for." if share else ""
     if short:
-        return f"It can be simulated, but is little to calibrate on. Too few {'; '.join(short)}."
-    return "Enough to calibrate on: " + ", ".join(f"{count:,} {name}" for name, count in found.items()) + "."
+        return f"It can be simulated, but is little to calibrate on. Too few {'; '.join(short)}.{lacks}"
+    return "Enough to calibrate on: " + ", ".join(f"{count:,} {name}" for name, count in found.items()) + f".{lacks}"

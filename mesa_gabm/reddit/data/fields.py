@@ -22,12 +22,23 @@ _NAMES = {
         "date",
     ),
     "date": ("date",),
-    "kind": ("type", "kind"),
     "title": ("title",),
     "selftext": ("selftext", "self_text", "text", "body", "content"),
     "body": ("body", "text", "content", "comment"),
-    "score": ("score",),
-    "subreddit": ("subreddit", "subreddit_name", "subreddit_name_prefixed"),
+    "score": ("score", "up_votes"),
+    "subreddit": ("subreddit", "subreddit_name", "subreddit_name_prefixed", "community_name", "community"),
+}
+# Fields that say what a record is or holds. They have these names only.
+_TRAITS = {
+    "kind": ("kind", "data_type", "type"),
+    "permalink": ("permalink", "comment_permalink", "post_permalink", "submission_permalink"),
+    "url": ("url_overridden_by_dest", "link", "external_url", "url", "post_url", "submission_url"),
+    "is_self": ("is_self",),
+    "removed": ("removed_by_category", "post_removed_by_category"),
+    "deleted_later": ("was_deleted_later", "_meta_was_deleted_later", "meta_was_deleted_later"),
+    "meta": ("_meta",),
+    "replies": ("comments", "replies"),
+    "depth": ("depth", "level"),
 }
 _AFFIXES = {"post": ("post", "submission"), "comment": ("comment",)}
 
@@ -35,19 +46,24 @@ Renames = tuple[tuple[str, str], ...]
 
 
 def _affixed(field: str, kind: str) -> list[str]:
-    # A post_name is no id, and a comment_type no kind.
-    names = _NAMES[field][: {"id": 1, "kind": 0}.get(field)]
+    # A post_name is no id.
+    names = _NAMES[field][: 1 if field == "id" else None]
     return [form for name in names for affix in _AFFIXES[kind] for form in (f"{affix}_{name}", f"{name}_{affix}")]
 
 
-FIELDS = [field for field in _NAMES if field not in ("date", "kind")]
+FIELDS = [field for field in _NAMES if field != "date"]
 NAMEABLE = {*FIELDS, *(f"{kind}_{field}" for kind in _AFFIXES for field in FIELDS)}
 _KNOWN = {name for field in FIELDS for kind in _AFFIXES for name in (*_NAMES[field], *_affixed(field, kind))}
 AUTHOR_NAMES = {name for kind in _AFFIXES for name in (*_NAMES["author"], *_affixed("author", kind))}
+_SPELLED = _KNOWN.union(*_TRAITS.values())
+_BY_LETTERS = {name.replace("_", ""): name for name in sorted(_SPELLED) if not name.startswith("_")}
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    return "_".join(re.findall(r"\w+", name.lower()))
+    """The name in lower case with underscores. One that we know is spelled our way, so `parentId` is `parent_id`."""
+    words = "_".join(re.findall(r"\w+", name.lower()))
+    return words if words in _SPELLED or words.startswith("_") else _BY_LETTERS.get(words.replace("_", ""), words)
 
 
 def is_known(name: str, renames: Renames = ()) -> bool:
@@ -61,15 +77,19 @@ class Layout:
     Attributes:
         post_ids: Where a post's id may be. In a table of both kinds, some of these are filled for comments alone.
         marked: For each kind, the fields whose names say that they are its own, as `comment_author` does.
+        every: All the keys for each field and trait, since a table of both kinds may fill one for each.
+        is_item: Whether these are enough fields for a post or a comment.
     """
 
     post: dict[str, str]
     comment: dict[str, str]
     post_ids: tuple[str, ...]
     marked: dict[str, set[str]]
+    every: dict[str, tuple[str, ...]]
+    is_item: bool
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def layout(keys: tuple[str, ...], renames: Renames) -> Layout:
     present = {plain(key): key for key in keys}
     chosen = {ours: present[plain(theirs)] for ours, theirs in renames if plain(theirs) in present}
@@ -85,4 +105,16 @@ def layout(keys: tuple[str, ...], renames: Renames) -> Layout:
     post_ids = tuple(
         present[name] for name in (*_affixed("id", "post"), *_NAMES["id"], "comment_id") if name in present
     )
-    return Layout(found["post"], found["comment"], (chosen["id"],) if "id" in chosen else post_ids, marked)
+    every = {
+        field: tuple(
+            dict.fromkeys(
+                [own[field] for own in found.values() if field in own]
+                + [present[name] for name in names if name in present]
+            )
+        )
+        for field, names in (_NAMES | _TRAITS).items()
+    }
+    has = {field for field, own in every.items() if own}
+    is_item = bool(has & {"title", "selftext", "body", "parent_id"}) and len(has & {"id", "author", "created_utc"}) > 1
+    post_ids = (chosen["id"],) if "id" in chosen else post_ids
+    return Layout(found["post"], found["comment"], post_ids, marked, every, is_item)

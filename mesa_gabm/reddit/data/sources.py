@@ -1,25 +1,29 @@
 """Finding the files in DATA, and the reader for each."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data import convokit, extractor, ndjson, tables
 from mesa_gabm.reddit.data.archives import inner_suffix, is_compressed
 from mesa_gabm.reddit.data.fields import Renames, is_known
+from mesa_gabm.reddit.data.formats import convokit, csv_files, extractor, frames, json_files, workbooks
+from mesa_gabm.reddit.data.nesting import records_in
+from mesa_gabm.reddit.data.tables import Rows
 
 Source: TypeAlias = Path | pd.DataFrame
-_CSV = {".csv", ".tsv"}
-_TABLES = {*_CSV, ".parquet"}
+# Takes something that the user should know of a source.
+Note: TypeAlias = Callable[[str], None]
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls"}
+_TABLES = {".csv", ".tsv", ".tab", ".parquet", *_WORKBOOKS}
 # Academic Torrents dumps have no suffix once they are unpacked.
 _RECORDS = {".jsonl", ".ndjson", ".json", ""}
-_UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".xlsx", ".xls", ".rds", ".rdata", ".pkl"}
+_UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".ods", ".rds", ".rdata", ".pkl"}
 _NEVER_DATA = (".", "~$", "__MACOSX", "_SUCCESS", "README", "LICENSE")
 _UNFINISHED = {".part", ".crdownload", ".!qb"}
 # A table in a folder with fewer of our columns is something else, such as a code book.
@@ -43,7 +47,7 @@ def find_sources(
         else:
             found = {file: _holds_items(file, renames) for file in _files_under(path)}
             if not any(found.values()):
-                raise InputError(f"{path} holds no Reddit data: no JSON lines, CSV, Parquet or ConvoKit corpus.")
+                raise InputError(f"{path} holds no Reddit data: no JSON, CSV, Excel, Parquet or ConvoKit corpus.")
             files += [file for file, wanted in found.items() if wanted]
             others += [file for file, wanted in found.items() if not wanted]
     return [*{file.resolve(): file for file in files}.values(), *frames], others
@@ -65,47 +69,74 @@ def _files_under(folder: Path) -> Iterator[Path]:
 def _holds_items(file: Path, renames: Renames) -> bool:
     if file.suffix.lower() in _UNFINISHED:
         raise InputError(f"{file} is an unfinished download. Finish it or remove it.")
-    if inner_suffix(file) in _TABLES:
-        _, first = next(_rows(file, renames), (0, {}))
-        return _is_record(first, renames) and not extractor.only_lists_threads(first)
-    if (value := ndjson.whole_json(file)) is not None:
-        return _is_record(value[0] if isinstance(value, list) and value else value, renames)
-    return inner_suffix(file) in _RECORDS or is_compressed(file)
+    suffix = inner_suffix(file)
+    if suffix == ".txt" and not file.stat().st_size:
+        return False
+    if is_table(file):
+        return any(_is_of_items(header, renames) for _, header, _ in _tables(file, renames, lambda _: None))
+    if suffix not in (".json", ".txt"):
+        return suffix in _RECORDS or is_compressed(file)
+    try:
+        found = (raw for _, outermost in json_files.read_records(file) for raw in records_in(outermost, renames))
+        return any(_is_of_items(raw, renames) for raw in found)
+    except ValueError:
+        # Reading it names the fault and its place.
+        return True
 
 
-def _is_record(value: object, renames: Renames) -> bool:
-    return isinstance(value, dict) and sum(is_known(name, renames) for name in value) >= _FEWEST_COLUMNS
+def _is_of_items(names: Collection[str], renames: Renames) -> bool:
+    return sum(is_known(name, renames) for name in names) >= _FEWEST_COLUMNS and not extractor.only_lists_threads(names)
 
 
-def place(source: Source, number: int) -> str:
+def place(source: Source, number: int | str) -> str:
     """Where a record is, for a message."""
     if isinstance(source, pd.DataFrame):
         return f"The DataFrame, row {number}"
-    return f"{source}, {'row' if inner_suffix(source) == '.parquet' else 'line'} {number}"
+    if inner_suffix(source) in (".parquet", *_WORKBOOKS):
+        return f"{source}, row {number}"
+    return f"{source}, {'record' if not is_table(source) and json_files.is_document(source) else 'line'} {number}"
 
 
 def is_table(source: Source) -> bool:
-    return isinstance(source, pd.DataFrame) or inner_suffix(source) in _TABLES
+    if isinstance(source, pd.DataFrame):
+        return True
+    # Excel saves "Unicode Text" as .txt, and scripts save JSON so.
+    return not json_files.is_json(source) if inner_suffix(source) == ".txt" else inner_suffix(source) in _TABLES
 
 
-def read_source(source: Source, renames: Renames) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each record with its line or row."""
+def read_source(source: Source, renames: Renames, note: Note) -> Rows:
+    """Each outermost record with its line or row."""
     if isinstance(source, pd.DataFrame) or is_table(source):
-        return _with_ids(_rows(source, renames), source, renames)
+        found = list(_tables(source, renames, note))
+        wanted = [rows for _, header, rows in found if _is_of_items(header, renames)]
+        if wanted and len(wanted) < len(found):
+            others = [repr(name) for name, header, _ in found if not _is_of_items(header, renames)]
+            note(f"Read without the sheets that hold no posts or comments ({', '.join(others)})")
+        return chain.from_iterable(_with_ids(rows, source, renames) for rows in wanted or [rows for *_, rows in found])
     if inner_suffix(source) in _UNREADABLE:
         raise InputError(f"{source} cannot be read as it is. Unpack an archive, and save a table as CSV or Parquet.")
-    return (convokit if source.name == convokit.UTTERANCES else ndjson).read_records(source)
+    return (convokit if source.name == convokit.UTTERANCES else json_files).read_records(source)
 
 
-def _rows(source: Source, renames: Renames) -> tables.Rows:
-    if isinstance(source, pd.DataFrame):
-        return tables.frame_rows(source)
-    if inner_suffix(source) in _CSV:
-        return tables.csv_rows(source, partial(is_known, renames=renames))
-    return tables.parquet_rows(source)
+def _tables(source: Source, renames: Renames, note: Note) -> Iterator[tuple[str, list[str], Rows]]:
+    """The name, header and rows of each table. Only a workbook has several."""
+
+    def on_encoding(encoding: str) -> None:
+        if not encoding.startswith("utf"):
+            note(f"Read as {encoding.title()}, since the text is not in UTF-8")
+
+    known = partial(is_known, renames=renames)
+    if isinstance(source, pd.DataFrame) or inner_suffix(source) == ".parquet":
+        rows = frames.frame_rows(source) if isinstance(source, pd.DataFrame) else frames.parquet_rows(source)
+        if first := next(rows, None):
+            yield "", list(first[1]), chain([first], rows)
+    elif inner_suffix(source) in _WORKBOOKS:
+        yield from workbooks.sheets(source, known)
+    else:
+        yield "", *csv_files.csv_table(source, known, on_encoding)
 
 
-def _with_ids(rows: tables.Rows, source: Source, renames: Renames) -> tables.Rows:
+def _with_ids(rows: Rows, source: Source, renames: Renames) -> Rows:
     if (first := next(rows, None)) is None:
         return
     needs_ids = extractor.fits([*first[1], *(ours for ours, _ in renames)])

@@ -14,6 +14,7 @@ import pandas as pd
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.fields import FIELDS, NAMEABLE
 from mesa_gabm.reddit.data.pseudonyms import with_pseudonyms
+from mesa_gabm.reddit.data.pseudonyms.imports import require_one_import
 from mesa_gabm.reddit.data.reading import Reading, bare
 from mesa_gabm.reddit.data.records import COLUMNS, Normaliser, Record
 from mesa_gabm.reddit.data.sources import Source, find_sources
@@ -37,6 +38,9 @@ class Trace:
         records_read: How many records the data held.
         dropped: How many were left out, by reason.
         ignored_files: Files in the folders that are not Reddit data.
+        counts: What else the data showed, such as how many posts were removed.
+        notes: How some of the files had to be read, and which.
+        pseudonyms: For authors who were read under their real names, by `name_hash`. Never to be stored.
     """
 
     subreddit: str | None
@@ -45,6 +49,9 @@ class Trace:
     records_read: int = 0
     dropped: Mapping[str, int] = field(default_factory=dict)
     ignored_files: Sequence[Path] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    pseudonyms: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @cached_property
     def digest(self) -> str:
@@ -101,6 +108,7 @@ def read_trace(
         else [data]
     )
     sources, ignored = find_sources(given, normaliser.renames)
+    require_one_import(sources)
     filters = wanted, _moment(since, -math.inf), _moment(until, math.inf)
     if any(isinstance(source, pd.DataFrame) for source in sources):
         return replace(_read(sources, normaliser, *filters), ignored_files=ignored)
@@ -132,12 +140,21 @@ def _read(sources: Sequence[Source], normaliser: Normaliser, wanted: str | None,
     items = _without_copies(_table(records, normaliser.keep))
     reading.dropped["copies of other records"] = len(records) - len(items)
     items = with_depths(with_parents(items))
-    items = items if normaliser.keep_usernames else with_pseudonyms(items, normaliser.keep)
-    return Trace(reading.subreddit, items, normaliser.keep_usernames, reading.read, dict(+reading.dropped))
+    items, pseudonyms = (items, {}) if normaliser.keep_usernames else with_pseudonyms(items, normaliser.keep)
+    return Trace(
+        reading.subreddit,
+        items,
+        normaliser.keep_usernames,
+        reading.read,
+        dict(+reading.dropped),
+        counts=dict(+reading.counts),
+        notes=reading.notes,
+        pseudonyms=pseudonyms,
+    )
 
 
 def _table(records: Sequence[Record], keep: Sequence[str]) -> pd.DataFrame:
-    items = pd.DataFrame(records).drop(columns="kept").astype(_TYPES)
+    items = pd.DataFrame(records).drop(columns=["kept", "removed"]).astype(_TYPES)
     for index, name in enumerate(keep):
         values = pd.Series([record.kept[index] for record in records], dtype=object)
         if values.isna().all():

@@ -1,8 +1,11 @@
 """Ids, times, authors and texts, from the many ways in which files spell them."""
 
 import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from typing import Any
 
+from mesa_gabm.reddit.data.dates import UnknownOrderError, parse_date
 from mesa_gabm.reddit.data.names import is_deleted
 
 _REMOVED = re.compile(
@@ -13,17 +16,38 @@ _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}
 _ENTITY = re.compile("|".join(_ENTITIES))
 _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2005, 2200))
 # What R, pandas and databases write into an empty cell. For an author or a text, these are real values.
-_BLANKS = {"", "NA", "NaN", "nan", "None", "null", "NULL", "<NA>", "N/A", "#N/A"}
+_BLANKS = {"", "NA", "NaN", "nan", "None", "null", "NULL", "<NA>", "NaT", "N/A", "#N/A"}
 _ROUNDED = re.compile(r"\d(?:[.,]\d{1,8})?E\+\d+")
 _EXPONENT = re.compile(r"(?i)\d(?:[.,]\d+)?e\+\d+")
 _WHOLE_NUMBER = re.compile(r"(-?(?:\d{1,15}|\d{1,3}(?:[,.\s]\d{3}){1,3}))(?:[.,]00?)?")
-_SPREADSHEET_DATE = re.compile(r"(?:\d\d?-)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:-\d+)?(?<!^...)")
-_YEAR_FIRST = re.compile(r"^(\d{4})[/-](\d\d?)[/-](\d\d?)[ T](\d\d?):")
+_SPREADSHEET_DATE = re.compile(
+    r"(?:\d\d?-)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:-\d+)?(?<!^...)|\d{4}-\d\d-\d\d"
+)
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,}(?:[.,]\d+)?")
 
 
 def is_blank(value: object) -> bool:
     return value is None or str(value).strip() in _BLANKS
+
+
+def is_true(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "1", "1.0", "yes")
+
+
+def first_filled(raw: Mapping[str, Any], keys: Iterable[str]) -> Any:
+    for key in keys:
+        if not is_blank(raw[key]):
+            return raw[key]
+    return None
+
+
+def name_in(value: Any) -> Any:
+    """Some scrapers give an author or a subreddit as a record of its own."""
+    if not isinstance(value, dict):
+        return value
+    if not (keys := [key for key in ("display_name", "username", "name") if key in value]) and value:
+        raise ValueError(f"an author or a subreddit is given as {', '.join(map(str, value))}, with no name")
+    return first_filled(value, keys)
 
 
 def parse_id(value: object) -> str | None:
@@ -38,8 +62,8 @@ def parse_id(value: object) -> str | None:
     return name.removesuffix(".0")
 
 
-def parse_time(value: object) -> float:
-    """Unix seconds from a Unix time in any unit or an ISO date, which is UTC unless it has an offset."""
+def parse_time(value: object, day_first: bool | None = None) -> float:
+    """Unix seconds from a Unix time in any unit or a date, which is UTC unless it has an offset."""
     text = str(value).strip()
     if _ROUNDED.fullmatch(text):
         raise ValueError(f"a spreadsheet has rounded the time to {text}. Export it again with all its digits")
@@ -48,7 +72,9 @@ def parse_time(value: object) -> float:
         number = float(digits.replace(",", "."))
     except ValueError:
         try:
-            moment = datetime.fromisoformat(_YEAR_FIRST.sub(_padded, text).removesuffix(" UTC").removesuffix(" GMT"))
+            moment = parse_date(text, day_first)
+        except UnknownOrderError:
+            raise
         except ValueError:
             raise ValueError(f"{value!r} is neither Unix time nor a date such as 2021-12-06T14:30") from None
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
@@ -58,10 +84,6 @@ def parse_time(value: object) -> float:
     raise ValueError(f"{value!r} is not a Unix time from Reddit's lifetime, nor a date such as 2021-12-06")
 
 
-def _padded(start: re.Match[str]) -> str:
-    return "{}-{:0>2}-{:0>2} {:0>2}:".format(*start.groups())
-
-
 def parse_score(value: object) -> int | None:
     """Nothing is learned from scores, so one that is no whole number is left unknown."""
     whole = _WHOLE_NUMBER.fullmatch(str(value).strip().replace("\N{MINUS SIGN}", "-"))
@@ -69,6 +91,7 @@ def parse_score(value: object) -> int | None:
 
 
 def parse_author(value: object) -> str | None:
+    value = name_in(value)
     name = "" if value is None else " ".join(_encodable(value).split()).removeprefix("/").removeprefix("u/")
     return None if is_deleted(name) else name
 

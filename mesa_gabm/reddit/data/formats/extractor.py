@@ -15,7 +15,7 @@ _PUNCTUATION = {code: 0x2000 + code for code in (0x13, 0x14, 0x18, 0x19, 0x1C, 0
 
 def fits(header: Collection[str]) -> bool:
     names = set(map(plain, header))
-    has_ids = names & {"id", "name", "post_id", "submission_id", "link_id", "thread_id", "parent_id"}
+    has_ids = names & {"id", "name", "post_id", "submission_id", "link_id", "thread_id", "parent_id", "permalink"}
     is_comments = {"comment", "comment_id"} <= names and "parent_id" not in names
     return "url" in names and (is_comments or ("title" in names and not has_ids))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data import ndjson
+from mesa_gabm.reddit.data.formats import json_files
 
 UTTERANCES = "utterances.jsonl"
 # The corpus's other files, which hold no items.
@@ -25,7 +25,7 @@ _FIELDS = {
 def read_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each utterance under Pushshift's field names."""
     titles = _titles(path.with_name("conversations.json"))
-    for line, utterance in ndjson.read_records(path):
+    for line, utterance in json_files.read_records(path):
         own = {ours: utterance[name] for ours, names in _FIELDS.items() for name in names if name in utterance}
         if missing := [names[0] for ours, names in _FIELDS.items() if ours not in own]:
             raise InputError(f"{path}, line {line}: the record has no field {missing[0]!r}.")
