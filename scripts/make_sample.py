@@ -11,6 +11,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from mesa_gabm.reddit.data.names import name_hash
+
 SUBREDDIT = "SyntheticGardening"
 START = datetime(2024, 5, 6, tzinfo=UTC).timestamp()
 DAYS = 28
@@ -86,7 +88,9 @@ class Sample:
         for time in sorted(times):
             is_new = not self._visitors or self.random.random() < NEWCOMER_SHARE
             # Returning users are drawn by their recent visits, so a few become regulars and others fade.
-            author = f"gardener{len(self._visitors)}" if is_new else self.random.choice(self._visitors[-400:])
+            author = (
+                name_hash(f"gardener{len(self._visitors)}") if is_new else self.random.choice(self._visitors[-400:])
+            )
             self._visitors.append(author)
             if not self.posts or self.random.random() < (0.5 if is_new else 0.08):
                 self._post(author, time)

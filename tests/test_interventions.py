@@ -18,7 +18,6 @@ from mesa_gabm import (
     ScaleRates,
     SuspendUsers,
     SwitchFeed,
-    read_trace,
 )
 
 CUTOFF = pd.Timestamp("2024-06-01T10:00Z")
@@ -152,13 +151,10 @@ def test_a_placebo_removes_about_as_much_as_the_rule_but_other_items():
     assert comments["id"][removed].str[-1].isin(list("0123")).mean() < 0.4
 
 
-def test_suspended_users_are_named_by_real_name_and_recorded_by_pseudonym(control):
+def test_a_suspended_user_decides_nothing(control):
     user = table(control, "actions").query("step > 36 and agent.str.startswith('user')")["agent"].mode()[0]
-    named, hidden = (read_trace(keep_usernames=keep).items.set_index("id")["author"] for keep in (True, False))
-    name = named[hidden[hidden == user].index[0]]
-    model = run(SuspendUsers(at=3, users=[name]))
+    model = run(SuspendUsers(at=3, users=[user]))
     assert user not in set(table(model, "decisions").query("step > 36")["agent"])
-    assert name not in str(model.description())
 
 
 def test_a_pin_heads_the_feed_for_its_hours():

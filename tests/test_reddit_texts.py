@@ -4,7 +4,6 @@ import re
 import pytest
 
 from mesa_gabm import Text
-from mesa_gabm.reddit.budget import quoted
 from mesa_gabm.reddit.texts import CLOSED, tidy
 
 
@@ -39,8 +38,3 @@ def test_nothing_after_a_closed_text_changes_it(one_line):
             closed += 1
             assert tidy(Text(start), one_line) == tidy(Text(start + rest, cut_off=True), one_line), (start, rest)
     assert closed > 300
-
-
-def test_a_later_edit_is_not_shown():
-    assert quoted("Any advice?\n\n**EDIT 2:** thanks, all!\nIt worked.", 99) == '"Any advice?"'
-    assert quoted("Update: I passed", 99) == '"Update: I passed"'

@@ -10,7 +10,7 @@ from helpers import HOSTILE, FakeBackend, command, hashed_logit, hostile_data
 from matplotlib.figure import Figure
 from scipy.special import softmax
 
-from mesa_gabm import GameModel, RedditModel, RunFolder, run_study, views
+from mesa_gabm import GameModel, InjectPost, RedditModel, RunFolder, run_study, views
 from mesa_gabm.app.page import is_own_page
 from mesa_gabm.views.figures import as_png
 from mesa_gabm.views.threads import busiest_threads, conversation
@@ -47,19 +47,21 @@ def test_prompts_can_be_left_out():
     assert model.tables()["decisions"][["prompt", "raw"]].count().tolist() == [0, 2]
 
 
-def test_the_report_leads_with_the_comparison_and_escapes_text(run, base):
+def test_the_report_leads_with_the_comparison_and_has_no_link(run, base):
     page = (base / "run" / "report.html").read_text()
     places = [
         page.index(part)
         for part in ("How close it came", "Simulated against real", "<img", "Sample threads", "Lazzaroni")
     ]
-    assert places == sorted(places) and HOSTILE not in page and HOSTILE in html.unescape(page)
+    assert places == sorted(places) and HOSTILE not in html.unescape(page)
     assert "://" not in page
 
 
-def test_the_null_models_report_shows_real_titles(tmp_path):
-    saved(tmp_path / "run", RedditModel(hostile_data(tmp_path), llm="none", hours=24, rng=1))
-    assert html.unescape((tmp_path / "run" / "report.html").read_text()).count(HOSTILE) == 3
+def test_a_report_escapes_text(tmp_path):
+    pinned = InjectPost(title=HOSTILE, pinned=True)
+    saved(tmp_path / "run", RedditModel(llm="none", hours=24, rng=1, interventions=pinned))
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert HOSTILE not in page and html.unescape(page).count(HOSTILE) == 2
 
 
 @pytest.mark.parametrize("name", ["reddit", "games", "study"])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from mesa_gabm.errors import InputError
+from mesa_gabm.reddit.forum import Item
 
 # Kept free for the line that counts what was left out.
 _NOTE_TOKENS = 16
@@ -17,10 +18,20 @@ _LATER_EDIT = re.compile(r"(?i)(?<=\s)[*_#(\[]{0,4}(?:edit|update|eta)[ #\d*_]{0
 @lru_cache(maxsize=2**15)
 def quoted(text: str, characters: int) -> str:
     """The text's start as one quoted line, so that it cannot pose as another entry or section."""
-    line = " ".join(_LATER_EDIT.sub("", text.strip()).split())
+    line = " ".join(text.split())
     if len(line) > characters:
         line = (line[: characters + 1].rpartition(" ")[0] or line[:characters]) + "..."
     return json.dumps(line, ensure_ascii=False)
+
+
+def quoted_body(item: Item, characters: int) -> str:
+    """An item's text, quoted. Only a real one can have been edited later."""
+    return quoted(item.text if item.simulated else _as_first_written(item.text), characters)
+
+
+@lru_cache(maxsize=2**15)
+def _as_first_written(text: str) -> str:
+    return _LATER_EDIT.sub("", text.strip())
 
 
 def left_out(count: int, what: str) -> list[str]:

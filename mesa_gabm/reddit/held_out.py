@@ -10,7 +10,6 @@ from mesa_gabm.calibration import Case, Rewording
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.coverage import Coverage, unbroken_until
 from mesa_gabm.reddit.data import Trace
-from mesa_gabm.reddit.data.names import pseudonym
 from mesa_gabm.reddit.forum import Forum, Item, items_of
 from mesa_gabm.reddit.habits import is_visit
 from mesa_gabm.reddit.habits.activity import Standing
@@ -99,7 +98,7 @@ class HeldOut:
             by_action[index] = max(0, min(by_action[index], by_action[index + 1] - 1))
         times = self._start + (np.arange(feeds) + 0.5) / feeds * (self._end - self._start)
         return {
-            pseudonym(user): [self._action(user, self._start, at, None) for at in times.tolist()]
+            user: [self._action(user, self._start, at, None) for at in times.tolist()]
             for user in counts.index[by_action]
         }
 

@@ -3,14 +3,18 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from operator import call
 from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, WrapValidator, model_validator
 
-from mesa_gabm.core.interventions import Function, Intervention
+from mesa_gabm.core.interventions import Function, Intervention, name_of
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data.names import pseudonym
+from mesa_gabm.reddit.data.names import is_pseudonym, name_hash
 from mesa_gabm.reddit.forum import Item
+from mesa_gabm.reddit.moderation.conditions import TimedPattern, Watched
 from mesa_gabm.reddit.settings import NamedFeed
 from mesa_gabm.reddit.times import HOUR, MINUTE
 
@@ -18,7 +22,8 @@ if TYPE_CHECKING:
     from mesa_gabm.reddit.model import RedditModel
 
 # Never an agent, so replies to an injected post reach nobody.
-_POSTER = pseudonym("AutoModerator")
+_POSTER = name_hash("AutoModerator")
+_TEXTS_TRIED = 200
 
 
 def _until(model: "RedditModel", hours: float | None) -> float:
@@ -83,25 +88,45 @@ class RemoveThread(_OnPost):
         model.forum.remove(self._find(model), model.now)
 
 
+def _without_real_name(name: str) -> str:
+    return name if is_pseudonym(name) else "a named user"
+
+
+_User = Annotated[
+    str,
+    AfterValidator(lambda name: name.strip().removeprefix("/").removeprefix("u/")),
+    PlainSerializer(_without_real_name, str, "json"),
+]
+
+
 class SuspendUsers(Intervention):
     """The users named, and the `most_active` ones of the training period, do nothing for `hours` or to the end."""
 
     kind = "suspend-users"
-    # Pseudonyms from the start, since a run records its interventions.
-    users: list[Annotated[str, AfterValidator(lambda name: pseudonym(name.removeprefix("u/")))]] = Field([])
+    users: list[_User] = Field([], repr=False)
     most_active: int = Field(0, ge=0)
     hours: float | None = Field(None, gt=0)
 
     def check_fit(self, model: "RedditModel") -> None:
         if not (self.users or self.most_active):
             raise InputError("suspend-users needs users or most_active.")
-        known = set(map(pseudonym, model.training.actions["author"].unique()))
-        if unknown := [number for number, user in enumerate(self.users, start=1) if user not in known]:
-            raise InputError(f"User {unknown[0]} of suspend-users did nothing in the training period. Check the name.")
+        # The run records who is suspended, and only its data can say which pseudonyms these people have.
+        named, listed = self.model_copy(update={"users": self._authors(model)}), model.timeline.interventions
+        listed[:] = [named if one is self else one for one in listed]
+
+    def _authors(self, model: "RedditModel") -> list[str]:
+        known = {name_hash(author): author for author in model.training.actions["author"].unique()}
+        keys = [model.trace.pseudonyms.get(key, key) for key in map(name_hash, self.users)]
+        if unknown := [number for number, key in enumerate(keys, start=1) if key not in known]:
+            raise InputError(
+                f"User {unknown[0]} of suspend-users did nothing in the training period. Check the name. "
+                "An imported file holds no real names, so with one give the user's pseudonym."
+            )
+        return [known[key] for key in keys]
 
     def apply(self, model: "RedditModel") -> None:
-        counts = model.training.actions["author"].map(pseudonym).value_counts().sort_index()
-        for user in [*self.users, *counts.nlargest(self.most_active).index]:
+        counts = model.training.actions["author"].value_counts().sort_index()
+        for user in [*self._authors(model), *counts.nlargest(self.most_active).index]:
             model.moderation.suspended[user] = max(_until(model, self.hours), model.moderation.suspended.get(user, 0))
 
 
@@ -113,6 +138,13 @@ class SwitchFeed(Intervention):
 
     def apply(self, model: "RedditModel") -> None:
         model.moderation.feed = self.feed
+
+
+def _compiled(pattern: object, compile_it: Callable[[object], re.Pattern[str]]) -> re.Pattern[str]:
+    try:
+        return compile_it(pattern)
+    except (OverflowError, RecursionError):
+        raise ValueError("it is too large") from None
 
 
 class Moderator(Intervention):
@@ -127,7 +159,7 @@ class Moderator(Intervention):
     """
 
     kind = "moderator"
-    pattern: re.Pattern[str] | None = None
+    pattern: Annotated[re.Pattern[str], WrapValidator(_compiled)] | None = None
     matches: Function | None = None
     share: float | None = Field(None, ge=0, le=1)
     share_like: Function | None = None
@@ -136,14 +168,35 @@ class Moderator(Intervention):
     def check_fit(self, model: "RedditModel") -> None:
         if all(condition is None for condition in (self.pattern, self.matches, self.share, self.share_like)):
             raise InputError("A moderator needs a pattern, a function as matches, or a share to remove at random.")
-        injects = any(isinstance(other, InjectPost) for other in model.timeline.interventions)
-        if self.pattern and not (model.language or injects):
-            raise InputError("With llm none agents write no text, so a moderator's pattern would never match.")
+        if self.pattern:
+            TimedPattern(self.pattern).try_out(model.training.items["text"].tail(_TEXTS_TRIED))
+        if self._sees_no_text(model):
+            if self.pattern:
+                raise InputError("With llm none agents write no text, so a moderator's pattern would never match.")
+            for function in filter(None, (self.matches, self.share_like)):
+                for item in _blank_items(model):
+                    # It may fail on items that are not in the forum. The run then tries it on those that are.
+                    with suppress(LookupError, AttributeError, TypeError):
+                        _without_text(function, item)
+
+    def _sees_no_text(self, model: "RedditModel") -> bool:
+        start = model.steps_until(self.at)
+        return not model.language and not any(
+            isinstance(other, InjectPost) and model.steps_until(other.at) >= start
+            for other in model.timeline.interventions
+        )
 
     def apply(self, model: "RedditModel") -> None:
+        pattern = self.pattern and TimedPattern(self.pattern)
+        ask = _without_text if self._sees_no_text(model) else call
         noise = model.noise.at("moderator", len(model.moderation.rules))
         seen: Counter[bool] = Counter()
         flagged: Counter[bool] = Counter()
+
+        def breaks_the_rule(item: Item) -> bool:
+            if pattern and not any(pattern.is_in(text) for text in (item.title, item.text) if text):
+                return False
+            return self.matches is None or bool(ask(self.matches, item))
 
         def removal(item: Item) -> float | None:
             chance = 1 if self.share is None else self.share
@@ -152,18 +205,29 @@ class Moderator(Intervention):
                 kind = item.is_post
                 chance *= flagged[kind] / seen[kind] if seen[kind] else flagged.total() / max(seen.total(), 1)
                 seen[kind] += 1
-                flagged[kind] += bool(self.share_like(item))
+                flagged[kind] += bool(ask(self.share_like, item))
             caught = noise.at(item.id).uniform() < chance
-            return item.time + self.delay_minutes * MINUTE if caught and self._breaks_the_rule(item) else None
+            return item.time + self.delay_minutes * MINUTE if caught and breaks_the_rule(item) else None
 
-        model.moderation.rules.append(removal)
+        model.moderation.add_rule(removal, model.now)
 
-    def _breaks_the_rule(self, item: Item) -> bool:
-        if self.pattern:
-            pattern = re.compile(self.pattern.pattern, self.pattern.flags | re.IGNORECASE)
-            if not any(pattern.search(text) for text in (item.title, item.text) if text):
-                return False
-        return self.matches is None or bool(self.matches(item))
+
+def _blank_items(model: "RedditModel") -> list[Item]:
+    """A post and a comment as agents write them with no language model."""
+    author = model.training.actions["author"].iloc[-1]
+    post = Item(f"t3_sim{0:016}", None, f"t3_sim{0:016}", author, model.now, "", "", 0, simulated=True)
+    return [post, Item(f"t1_sim{0:016}", post.id, post.id, author, model.now, None, "", 1, simulated=True)]
+
+
+def _without_text(function: Callable[[Item], object], item: Item) -> object:
+    watched = Watched.of(item)
+    answer = function(watched)
+    if watched.text_was_read:
+        raise InputError(
+            f"With llm none agents write no text, so the moderator's function {name_of(function)}, which reads it, "
+            "would have nothing to judge. Use a language model, or a rule on depth or author."
+        )
+    return answer
 
 
 KINDS = (InjectPost, PinPost, RemoveThread, SuspendUsers, SwitchFeed, Moderator)

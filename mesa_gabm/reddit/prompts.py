@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from mesa_gabm.core.language import Language
-from mesa_gabm.reddit.budget import Budget, left_out, quoted
+from mesa_gabm.reddit.budget import Budget, left_out, quoted, quoted_body
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.settings import RedditSettings
 
@@ -84,14 +84,16 @@ class Prompts:
         newest, budget = written[::-1][: self._history_budget.tokens // 4], self._history_budget.less(heading)
         lines: list[str] = []
         while (kept := budget.fitting(lines)) == len(lines) < len(newest):
-            lines += [
-                ("- Post: " if item.is_post else "- Comment: ") + quoted(item.title or item.text, _HISTORY_CHARACTERS)
-                for item in newest[len(lines) : 2 * len(lines) + 8]
-            ]
+            lines += map(_history_entry, newest[len(lines) : 2 * len(lines) + 8])
         self._counts["histories_shortened"] += kept < len(written)
         if not kept:
             return ""
         return "\n".join([heading, *left_out(len(written) - kept, "older entries"), *reversed(lines[:kept])])
+
+
+def _history_entry(item: Item) -> str:
+    text = quoted(item.title, _HISTORY_CHARACTERS) if item.title else quoted_body(item, _HISTORY_CHARACTERS)
+    return f"- {'Post' if item.is_post else 'Comment'}: {text}"
 
 
 @cache
@@ -101,7 +103,7 @@ def numbers(first: int, count: int) -> tuple[str, ...]:
 
 
 def describe_post(post: Item, characters: int = POST_CHARACTERS) -> str:
-    return f"{quoted(post.title or '', TITLE_CHARACTERS)}: {quoted(post.text, characters)}"
+    return f"{quoted(post.title or '', TITLE_CHARACTERS)}: {quoted_body(post, characters)}"
 
 
 def sections(*texts: str) -> str:

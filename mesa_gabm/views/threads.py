@@ -65,7 +65,7 @@ def plot_thread(items: pd.DataFrame, thread_id: str, ax: "Axes", colour: str = C
     deepest = max(row["depth"] for row in rows)
     ax.set(ylabel="Depth", xlabel="Branches, oldest first", xticks=[], ylim=(deepest + 0.5, -0.5 - 0.12 * deepest))
     title = excerpt(rows[0]["title"] or "", 40)
-    ax.set_title(literal(title) if title and _can_be_drawn(title) else f"Thread {literal(thread_id)}")
+    ax.set_title(literal(title) if title and _can_be_drawn(title) else "A thread")
     ax.locator_params(axis="y", integer=True, min_n_ticks=1)
     ax.legend(fontsize="small", loc="upper right")
     return ax

@@ -1,6 +1,7 @@
-"""Usernames: who is deleted, who is a bot, and the pseudonyms that replace the rest."""
+"""Usernames: who is deleted, who is a bot, who is mentioned, and what a pseudonym looks like."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -10,7 +11,7 @@ import numpy as np
 _DELETED = re.compile(r"(?i)|deleted|removed|deleted[ _]user|\\?[\[<(].*")
 # "Bot" as a word of its own, so that Talbot and robot stay people.
 _BOT = re.compile(r"(?i:^automoderator$|-modteam$|(?:^|[-_\d])bot(?:$|[-_\d]))|[a-z]B(?:ot|OT)(?:$|[-_\d])")
-_PSEUDONYM = re.compile(r"(?:user|bot)_[0-9a-z]{13}")
+PSEUDONYM = re.compile(r"(?:user|bot)_[0-9a-z]{13}")
 _BEFORE_A_NAME = (
     r"(?:(?<![a-z0-9])|(?<=\\n))(?:u\\?/|r/u\\?_)",
     r"(?:reddit\.com|/wiki|(?<![\w.]))/user/",
@@ -30,12 +31,19 @@ def is_bot(name: str) -> bool:
     return _BOT.search(name) is not None
 
 
+def is_pseudonym(name: str) -> bool:
+    return PSEUDONYM.fullmatch(name) is not None
+
+
+def marked(name: str, digits: str) -> str:
+    """A pseudonym with these digits, which still marks a bot."""
+    return f"{'bot' if is_bot(name) else 'user'}_{digits}"
+
+
 @lru_cache(maxsize=2**16)
-def pseudonym(name: str) -> str:
-    """A stand-in that depends on the name alone, in any letter case, and that still marks a bot."""
-    if _PSEUDONYM.fullmatch(name):
-        return name
-    return f"{'bot' if is_bot(name) else 'user'}_{hashed(name.lower())}"
+def name_hash(name: str) -> str:
+    """A pseudonym from the name alone, in any letter case, as stored data may hold it. A guess confirms it."""
+    return name if is_pseudonym(name) else marked(name, hashed(name.lower()))
 
 
 def hashed(text: str) -> str:
@@ -43,15 +51,15 @@ def hashed(text: str) -> str:
     return f"{np.base_repr(int.from_bytes(blake2b(text.encode(), digest_size=8).digest()), 36).lower():0>13}"
 
 
-def hide_mentions(text: str) -> str:
-    """The text with each `u/name`, `@name` and link to a user replaced by the pseudonym."""
-    names = {mention[2].replace("\\", "") for mention in _MENTION.finditer(text)}
-    if names:
-        text = _MENTION.sub(lambda mention: mention[1] + pseudonym(mention[2].replace("\\", "")), text)
-    for name in sorted(names):
-        # Elsewhere in the text it would give the pseudonym away. A name that may be a word goes only as a link's text.
-        spelled = "".join(rf"\\?{sign}" if sign in "_-" else sign for sign in name)
-        is_word = name.isdigit() or (name.isalpha() and name[1:] in (name[1:].lower(), name[1:].upper()))
-        pattern = rf"(?<=\[){spelled}(?=\])" if is_word else rf"(?<![\w-]){spelled}(?![\w-])"
-        text = re.sub(pattern, pseudonym(name), text, flags=re.IGNORECASE)
-    return text
+def mentioned(text: str) -> list[str]:
+    """The name in each `u/name`, `@name` and link to a user."""
+    return [mention[2].replace("\\", "") for mention in _MENTION.finditer(text)]
+
+
+def _nobody(name: str) -> str:
+    return name if is_pseudonym(name) else marked(name, "0" * 13)
+
+
+def hide_mentions(text: str, pseudonym: Callable[[str], str] = _nobody) -> str:
+    """The text with a pseudonym for each mentioned name: by default, the same one for everybody."""
+    return _MENTION.sub(lambda mention: mention[1] + pseudonym(mention[2].replace("\\", "")), text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from mesa_gabm.reddit.budget import left_out, quoted
+from mesa_gabm.reddit.budget import left_out, quoted_body
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.prompts import COMMENT_CHARACTERS, POST_CHARACTERS, Page, Prompts, describe_post, sections
 
@@ -54,7 +54,7 @@ class LivingPrompts(Prompts):
                 else "Someone"
             )
             room = min(POST_CHARACTERS, self._budget.tokens) if item is last else COMMENT_CHARACTERS
-            lines.append(f"{speaker}: {quoted(item.text, room)}")
+            lines.append(f"{speaker}: {quoted_body(item, room)}")
             item = self.forum.items[item.parent_id or ""]
         kept = self._budget.less(self._intro, opening, heading).fitting(lines, at_least=1)
         missing = (last.depth or 0) - kept
@@ -69,5 +69,5 @@ class LivingPrompts(Prompts):
 
     def _with_parent(self, comment: Item) -> str:
         parent = self.forum.items[comment.parent_id or ""]
-        context = "" if parent.is_post else f", in reply to {quoted(parent.text, _PARENT_CHARACTERS)}"
-        return quoted(comment.text, COMMENT_CHARACTERS) + context
+        context = "" if parent.is_post else f", in reply to {quoted_body(parent, _PARENT_CHARACTERS)}"
+        return quoted_body(comment, COMMENT_CHARACTERS) + context

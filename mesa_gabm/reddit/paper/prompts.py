@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from mesa_gabm.reddit.budget import left_out, quoted
+from mesa_gabm.reddit.budget import left_out, quoted_body
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.prompts import COMMENT_CHARACTERS, Page, Prompts, describe_post, numbers, sections
 
@@ -27,7 +27,7 @@ class PaperPrompts(Prompts):
         return Page(sections(self._intro, self._history(history), thread), shown)
 
     def ask_reply(self, parent: Item) -> str:
-        target = "the post." if parent.is_post else f"the comment {quoted(parent.text, COMMENT_CHARACTERS)}"
+        target = "the post." if parent.is_post else f"the comment {quoted_body(parent, COMMENT_CHARACTERS)}"
         return f"You reply to {target}\n\nWrite your comment."
 
     def _feed_page(self, feed: str, history: str) -> str:
@@ -39,5 +39,5 @@ class PaperPrompts(Prompts):
 
 
 def _thread_entry(label: str, comment: Item, labels: Mapping[str | None, str]) -> str:
-    text = quoted(comment.text, COMMENT_CHARACTERS)
+    text = quoted_body(comment, COMMENT_CHARACTERS)
     return f"{label}. {comment.author or 'deleted'}, to {labels.get(comment.parent_id, '?')}: {text}"

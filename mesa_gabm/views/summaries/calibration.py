@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from mesa_gabm.views.blocks import Block, Json, excerpt, figure, interval, new_table
 
 
-def summarise_calibration(metrics: Json) -> Iterator[Block]:
+def summarise_calibration(metrics: Json, quoting: bool = True) -> Iterator[Block]:
+    """With `quoting`, also the real text that moved decisions most."""
     yield from _rates(metrics["rate_test"])
     for name, found in (metrics["agency"] or {}).items():
         yield from _agency(name, found, metrics["beta"])
+        yield from _most_moved(found) if quoting else ()
     if metrics["agency"]:
         yield _advice(metrics["best_beta"])
 
@@ -51,6 +53,9 @@ def _agency(name: str, found: Json, beta: float) -> Iterator[Block]:
             f"Options {rewording}: probabilities move by {shifts['autonomous_shift']:.3f} autonomous and "
             f"{shifts['bayesian_shift']:.3f} Bayesian. Context moves them by {shifts['context_shift']:.3f}."
         )
+
+
+def _most_moved(found: Json) -> Iterator[Block]:
     yield "Moved most (metrics.json holds the prompts):"
     for moved in found["most_moved"]:
         last_seen = moved["prompt"].split("\n\n")[-2].splitlines()[-1]

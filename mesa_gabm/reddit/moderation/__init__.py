@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from mesa_gabm.reddit.community import Delivery, Event
-from mesa_gabm.reddit.data.names import pseudonym
 from mesa_gabm.reddit.feeds import Feed, posts_from
 from mesa_gabm.reddit.forum import Forum, Item
+
+Rule = Callable[[Item], float | None]
 
 
 class Moderation:
@@ -13,7 +14,7 @@ class Moderation:
 
     Attributes:
         pinned: Posts that head every feed, each with the time at which that ends.
-        suspended: By pseudonym, the time until which a user can do nothing.
+        suspended: By user, the time until which they can do nothing.
         rules: Each gives the time at which a new item is to be removed, or None.
     """
 
@@ -22,7 +23,7 @@ class Moderation:
         self.injected: list[Item] = []
         self.pinned: dict[Item, float] = {}
         self.suspended: dict[str, float] = {}
-        self.rules: list[Callable[[Item], float | None]] = []
+        self.rules: list[Rule] = []
 
     def feed_for(self, user: str, time: float) -> list[Item]:
         posts = posts_from(self.feed, self._forum, user, time, self._feed_length)
@@ -31,11 +32,21 @@ class Moderation:
 
     def allows(self, event: Event) -> bool:
         """A suspended user's visit is lost, and so is the notification of a removed reply."""
-        if self.suspended and event.time < self.suspended.get(pseudonym(event.user), 0):
+        if self.suspended and event.time < self.suspended.get(event.user, 0):
             return False
         return not isinstance(event, Delivery) or self._forum.in_view(event.notification.reply, event.time)
 
+    def add_rule(self, rule: Rule, now: float) -> None:
+        """It covers the posts injected at this very moment, so the order of a step's interventions does not matter."""
+        self.rules.append(rule)
+        for post in self.injected:
+            if post.time == now:
+                self._enforce(rule, post)
+
     def review(self, item: Item) -> None:
         for rule in self.rules:
-            if (time := rule(item)) is not None:
-                self._forum.remove(item, time)
+            self._enforce(rule, item)
+
+    def _enforce(self, rule: Rule, item: Item) -> None:
+        if (time := rule(item)) is not None:
+            self._forum.remove(item, time)

@@ -1,4 +1,4 @@
-"""`report.html`: one page with no script and no link to anything outside it."""
+"""`report.html`: one page with no script, no link to anything outside it, and nothing of a real person's."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +14,7 @@ from mesa_gabm.views.figures import Panel, as_png, colour_of_run, figure_of, kin
 from mesa_gabm.views.html import render
 from mesa_gabm.views.methods import describe_methods
 from mesa_gabm.views.reddit import plot_depths_by_condition
+from mesa_gabm.views.report.anonymous import Aliases, anonymous_thread
 from mesa_gabm.views.studies import plot_effects, plot_outcome
 from mesa_gabm.views.style import palette
 from mesa_gabm.views.summaries.calibration import summarise_calibration
@@ -25,6 +26,7 @@ from mesa_gabm.views.threads import busiest_threads, byline, conversation, plot_
 _THREADS = 3
 _ITEMS_A_THREAD = 25
 _OUTCOMES_DRAWN = 12
+_REAL = "A real person (from the data, not shown)"
 _CLOSENESS = "How close it came"
 
 
@@ -44,8 +46,8 @@ def _pictures(*groups: Sequence[Panel]) -> list[Picture]:
     return [Picture(b64encode(as_png(figure_of(panels))).decode(), len(panels)) for panels in groups if panels]
 
 
-def closeness(info: Json, metrics: Json, tables: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
-    """A run beside real behaviour."""
+def closeness(info: Json, metrics: Json, tables: Mapping[str, pd.DataFrame], quoting: bool = True) -> Iterator[Block]:
+    """A run beside real behaviour. With `quoting` it may hold real text."""
     if info["parameters"].get("interventions"):
         yield "This run has interventions that the real people did not, so a gap from them need not be an error."
     match kind_of(metrics, tables):
@@ -54,7 +56,7 @@ def closeness(info: Json, metrics: Json, tables: Mapping[str, pd.DataFrame]) -> 
         case "games":
             yield from summarise_humans(metrics["humans"])
         case "calibration":
-            yield from summarise_calibration(metrics)
+            yield from summarise_calibration(metrics, quoting)
         case _:
             yield "This model has no real data to compare with, besides the rates of its decisions."
 
@@ -66,13 +68,18 @@ def title_of(info: Json, metrics: Json, tables: Mapping[str, pd.DataFrame]) -> s
     return titles.get(kind_of(metrics, tables), str(info["model"]))
 
 
-def _threads(info: Json, items: pd.DataFrame) -> Iterator[object]:
-    chosen = busiest_threads(items)[:_THREADS]
-    yield "The busiest of those with a title. Of the real items, only the ancestors of simulated ones are shown."
-    yield from _pictures([partial(plot_thread, items, thread, colour=colour_of_run(info)) for thread in chosen])
-    for thread in chosen:
+def _threads(info: Json, tables: Mapping[str, pd.DataFrame], aliases: Aliases) -> Iterator[object]:
+    chosen = {one: anonymous_thread(tables, one, aliases) for one in busiest_threads(tables["items"])[:_THREADS]}
+    yield (
+        "The busiest of those with a title. Real items are placeholders, and agents are numbered. [...] stands for "
+        "words that an agent copied from what it read, or for its whole text where the run kept no prompt to check."
+    )
+    colour = colour_of_run(info)
+    yield from _pictures([partial(plot_thread, items, thread, colour=colour) for thread, items in chosen.items()])
+    for thread, items in chosen.items():
         rows = conversation(items, thread)
-        shown = [row | {"byline": byline(row)} for row in rows[:_ITEMS_A_THREAD]]
+        # A real item's time would lead to it.
+        shown = [row | {"byline": byline(row) if row["simulated"] else _REAL} for row in rows[:_ITEMS_A_THREAD]]
         yield Thread(shown, len(rows) - len(shown))
 
 
@@ -83,12 +90,13 @@ def _page(title: str, sections: Mapping[str, Iterable[object]]) -> str:
 
 def run_report(info: Json, metrics: Json, tables: Mapping[str, pd.DataFrame]) -> str:
     """The report of a run or a calibration, from the content of its folder."""
-    kind = kind_of(metrics, tables)
+    kind, aliases = kind_of(metrics, tables), Aliases()
+    info = aliases.within(info)
     sections: dict[str, Iterable[object]] = {
-        _CLOSENESS: closeness(info, metrics, tables),
+        _CLOSENESS: closeness(info, metrics, tables, quoting=False),
         "Figures": _pictures(*run_panels(info, metrics, tables)),
         "The games paper's analysis": summarise_paper(metrics["paper"]) if kind == "games" else (),
-        "Sample threads": _threads(info, tables["items"]) if kind == "reddit" and len(tables["items"]) else (),
+        "Sample threads": _threads(info, tables, aliases) if kind == "reddit" and len(tables["items"]) else (),
         "For a methods section": describe_methods(info, metrics),
     }
     return _page(title_of(info, metrics, tables), sections)
@@ -107,7 +115,14 @@ def study_report(
         first: The folder, info, metrics and tables of its first finished run.
         metrics_by_arm: The metrics of every finished run.
     """
-    summary, effects, drawn = tables["summary"], tables["effects"], outcomes[:_OUTCOMES_DRAWN]
+    aliases = Aliases()
+    # A folder's name may hold a part of an id, which no pattern would find.
+    names = {run["folder"]: f"{arm_name(run | run['cell'], info['grid'])}, seed {run['seed']}" for run in info["runs"]}
+    info = aliases.within({**info, "runs": [run | {"folder": names[run["folder"]]} for run in info["runs"]]})
+    first = first and (aliases.within(names[first[0]]), aliases.within(first[1]), first[2], first[3])
+    metrics_by_arm = {aliases.within(arm): runs for arm, runs in metrics_by_arm.items()}
+    summary, effects = aliases.within(tables["summary"]), aliases.within(tables["effects"])
+    drawn = outcomes[:_OUTCOMES_DRAWN]
     is_reddit = first is not None and kind_of(*first[2:]) == "reddit"
     every = [metrics for runs in metrics_by_arm.values() for metrics in runs] if is_reddit else []
     means: list[Panel] = [partial(plot_outcome, summary, name, real=_real(every, name)) for name in drawn]
@@ -123,13 +138,15 @@ def study_report(
         f"{len(info['runs'])} runs, with the seeds {', '.join(map(str, seeds))}. Intervals are Student's, over seeds."
     )
     lead = (
-        [f"The first run, {first[0]}. Every run's folder has its own report.", *closeness(*first[1:])] if first else []
+        [f"The first run: {first[0]}. Every run's folder has its own report.", *closeness(*first[1:], quoting=False)]
+        if first
+        else []
     )
     sections: dict[str, Iterable[object]] = {
         _CLOSENESS: [*failures, *lead],
         "Conditions": [*_pictures(means), *summarise_means(summary, outcomes)],
         "Effects": [*_pictures(differences), *summarise_effects(effects, outcomes)],
-        "Sample threads": _threads(first[1], first[3]["items"])
+        "Sample threads": _threads(first[1], first[3], aliases)
         if first and is_reddit and len(first[3]["items"])
         else (),
         "For a methods section": [design, f"The tables are those of {first[0]}.", *describe_methods(*first[1:3])]
