@@ -7,3 +7,10 @@ class InputError(ValueError):
 
 class ServerUnavailable(ConnectionError):
     """A server that is down or refuses the key. It stops a study, since every run would fail in turn."""
+
+
+class UnusedSetting(InputError, UserWarning):
+    """A setting that no selector of the run has a use for.
+
+    Commands refuse it. In Python it is a warning, since a sweep crosses every selector with every beta.
+    """

@@ -46,6 +46,8 @@ _HINTS = {
 def setup_of(mode: str, values: Mapping[str, Any]) -> Setup:
     given = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
     arguments = {name: value for name, value in given.items() if value != ""}
+    if "bayesian" not in arguments.get("selector", arguments.get("players", "bayesian")):
+        arguments.pop("beta", None)
     if re.fullmatch(r"\d+", arguments.get("rng", ""), re.ASCII):
         arguments["rng"] = int(arguments["rng"])
     # Scoring real decisions would take longer than a round.

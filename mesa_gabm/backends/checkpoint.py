@@ -13,6 +13,7 @@ from transformers import AutoTokenizer
 from transformers.utils import cached_file
 
 from mesa_gabm.backends.encoding import CUT, Encoder, Tokens
+from mesa_gabm.backends.fingerprint import folder_fingerprint
 from mesa_gabm.errors import InputError
 
 # Some templates would print today's date, and the same prompt would change overnight.
@@ -93,12 +94,11 @@ class Checkpoint:
         }
 
     def _fingerprint(self) -> str:
-        """The hub's commit, or for a folder a hash that changes when its files are replaced."""
-        if not Path(self.name).is_dir():
-            return Path(cached_file(self.name, "config.json", revision=self._revision)).parent.name
-        files = sorted(path for path in Path(self.name).iterdir() if path.is_file())
-        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return sha256(repr(stamps).encode()).hexdigest()
+        """For a folder a hash of its files, or else the hub's commit."""
+        return (
+            folder_fingerprint(self.name)
+            or Path(cached_file(self.name, "config.json", revision=self._revision)).parent.name
+        )
 
 
 def branches(options: Sequence[Tokens]) -> dict[Tokens, list[int]]:

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
+from mesa_gabm.backends.fingerprint import folder_fingerprint
 from mesa_gabm.backends.protocol import Backend
 from mesa_gabm.errors import InputError
 
@@ -84,6 +85,7 @@ def could_have_made(
     recorded = identity.get("settings", {})
     return (
         identity.get("model") == llm
+        and folder_fingerprint(llm) in (None, identity.get("revision"))
         and ("server" if server else backend) in (None, identity.get("backend"))
         and all(asked.get(name) == recorded.get(name) for name in (asked.keys() | recorded.keys()) - _HANDLING)
     )
@@ -110,7 +112,7 @@ def load_backend(
     backend = server or backend or _default_engine()
     context = -(-context // _CONTEXT_STEP) * _CONTEXT_STEP
     reserved = context if backend == "vllm" else None
-    key = json.dumps([llm, backend, engine, reserved], sort_keys=True, default=str)
+    key = json.dumps([llm, folder_fingerprint(llm), backend, engine, reserved], sort_keys=True, default=str)
     with _loading:
         if key not in _loaded:
             try:

@@ -3,8 +3,9 @@
 import json
 import os
 import sqlite3
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -57,16 +58,57 @@ class ResponseStore:
         with self._transaction() as database:
             database.executemany("INSERT OR IGNORE INTO responses VALUES (?, ?)", rows)
 
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Processes that start together wait for each other's answers, and do not all compute them."""
+        with FileLock(f"{self.path}.lock"):
+            yield
+
     def absorb(self, other: "ResponseStore") -> None:
         with self._transaction() as database:
             database.execute("ATTACH ? AS other", [str(other.path)])
             database.execute("INSERT OR IGNORE INTO responses SELECT key, answer FROM other.responses")
 
 
-def probe_store() -> ResponseStore:
+class Cache(ResponseStore):
+    """A store that only saves time, so a run goes on without it where it cannot be read or written."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        with self._dispensable():
+            super().__init__(path)
+
+    @contextmanager
+    def _dispensable(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError):
+            warnings.warn(
+                f"The cache {self.path} is damaged or read-only, which slows runs. Delete it or set MESA_GABM_CACHE.",
+                stacklevel=1,
+            )
+
+    def get(self, keys: Sequence[str]) -> dict[str, Any]:
+        with self._dispensable():
+            return super().get(keys)
+        return {}
+
+    def add(self, answers: Mapping[str, Any]) -> None:
+        with self._dispensable():
+            super().add(answers)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with ExitStack() as held:
+            with self._dispensable():
+                held.enter_context(super().alone())
+            yield
+
+
+def probe_store() -> Cache:
     """The store that all runs of this user share, in `MESA_GABM_CACHE` or the usual cache folder."""
     folder = os.environ.get("MESA_GABM_CACHE") or user_cache_path("mesa-gabm")
-    return ResponseStore(Path(folder) / "probes.sqlite")
+    return Cache(Path(folder).expanduser() / "probes.sqlite")
 
 
 def batches(requests: Iterable[Asked]) -> Iterator[list[Asked]]:
@@ -83,8 +125,8 @@ class Replay:
 
     def score(self, requests: Sequence[Any]) -> NoReturn:
         raise InputError(
-            "The folder holds a finished run that made other requests than this one, so its code or its stored "
-            "responses have changed. Choose another folder."
+            "The folder holds a finished run that made other requests than this one, so it cannot be re-simulated: "
+            "the release, your code or the stored responses have changed. Its tables and its report still open."
         )
 
     write = count_tokens = score
@@ -134,8 +176,7 @@ class StoredBackend:
             return compute(requests)
         answers = self._recall(keys)
         if self._probes_only and len(answers) < len(keys):
-            # Processes that start together wait for each other's probes, and do not all compute them.
-            with FileLock(f"{self._store.path}.lock"):
+            with self._store.alone():
                 answers = self._recall(keys)
                 self._fill_in(answers, keys, compute)
         else:

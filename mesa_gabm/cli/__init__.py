@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 
 import typer
 
@@ -12,7 +13,7 @@ from mesa_gabm.cli.games import compare, games
 from mesa_gabm.cli.importing import import_data
 from mesa_gabm.cli.reddit import reddit
 from mesa_gabm.cli.study import study
-from mesa_gabm.errors import InputError
+from mesa_gabm.errors import InputError, UnusedSetting
 
 app = typer.Typer(
     help="Agent-based models whose language-model agents act at human rates.",
@@ -34,6 +35,7 @@ app.command()(check_engine)
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
-        app(prog_name="mesa-gabm")
+        with warnings.catch_warnings(action="error", category=UnusedSetting):
+            app(prog_name="mesa-gabm")
     except (InputError, OSError, FloatingPointError) as error:
         sys.exit(f"Error: {error}")

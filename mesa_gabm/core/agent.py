@@ -17,18 +17,24 @@ class GenerativeAgent(mesa.Agent):
     """An agent whose `turn` is a generator, so that it reads top to bottom and is batched anyway.
 
     Args:
-        name: A stable identity, unique in the model, by which the agent's random numbers are keyed.
+        name: A stable identity, by which the agent's random numbers are keyed. Default: the name of its class.
         selector: The agent's own selector, in a mixed population. Default: the model's.
     """
 
     model: GenerativeModel
 
-    def __init__(self, model: GenerativeModel, name: str, selector: ActionSelector | None = None) -> None:
+    def __init__(self, model: GenerativeModel, name: str | None = None, selector: ActionSelector | None = None) -> None:
         super().__init__(model)
-        self.name = name
+        self.name = type(self).__name__ if name is None else name
+        self._namesake = model.namesakes[self.name] = model.namesakes[self.name] + 1
         self.selector = selector
         self._step_of_draws = -1
         self._draws: dict[str, int] = {}
+
+    @property
+    def key(self) -> str:
+        """The name, with a number for each further agent of that name. No two agents share their random numbers."""
+        return self.name if self._namesake == 1 else f"{self.name} #{self._namesake}"
 
     def turn(self) -> Turn[Any]:
         """What the agent does in one step, with `yield from` before each `decide` and `write`."""
@@ -41,7 +47,7 @@ class GenerativeAgent(mesa.Agent):
             self._step_of_draws = step
             self._draws.clear()
         uses = self._draws[purpose] = self._draws.get(purpose, 0) + 1
-        return self.model.noise.at(self.name, step, purpose, uses)
+        return self.model.noise.at(self.key, step, purpose, uses)
 
     def decide(self, decision: Decision, selector: ActionSelector | None = None) -> Turn[str]:
         """Sample one of the options from the selector's probabilities, and log the decision."""
@@ -57,7 +63,7 @@ class GenerativeAgent(mesa.Agent):
         choice = decision.options[noise.at("choice").choose(decision.identities or decision.options, probabilities)]
         row = {
             "step": self.model.step_number,
-            "agent": self.name,
+            "agent": self.key,
             "decision": decision.name,
             "options": list(decision.options),
             "target": None if decision.rates is None else list(decision.rates),

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
 
 import pandas as pd
@@ -15,6 +16,9 @@ from mesa_gabm.selection import Autonomous, Decision
 
 if TYPE_CHECKING:
     from mesa_gabm.core.model import GenerativeModel
+
+
+_MISSPELT = 0.7
 
 
 def name_of(function: object) -> str:
@@ -37,7 +41,7 @@ class Intervention(Checked, ABC):
     """
 
     kind: ClassVar[str]
-    at: Annotated[Annotated[float, Field(ge=0)] | str, BeforeValidator(_time)] = 0.0
+    at: Annotated[Annotated[float, Field(ge=0, le=1e9)] | str, BeforeValidator(_time)] = 0.0
 
     def described(self) -> dict[str, Any]:
         """Its kind and fields as JSON values, as a run records them."""
@@ -45,6 +49,9 @@ class Intervention(Checked, ABC):
 
     def check_fit(self, model: Any) -> None:
         """Before the run, refuse a model on which this could have no effect."""
+
+    def check_effect(self, model: Any, ended: bool) -> None:
+        """After each step from its time on, refuse to go on if it is clear that this does nothing."""
 
     @abstractmethod
     def apply(self, model: Any) -> None:
@@ -75,6 +82,18 @@ class ScaleRates(Intervention):
     def apply(self, model: "GenerativeModel") -> None:
         self.check_fit(model)
         model.timeline.adjustments.append(self._scaled)
+
+    def check_effect(self, model: "GenerativeModel", ended: bool) -> None:
+        met = model.timeline.options_met
+        if model.options_by_decision() is not None or self.option in met.get(self.decision, ()):
+            return
+        wanted, known = (self.option, met[self.decision]) if self.decision in met else (self.decision, met)
+        # It may yet come up, unless it looks misspelt: a run that is stepped from outside never knows its end.
+        if ended or get_close_matches(wanted.lower(), [name.lower() for name in known], cutoff=_MISSPELT):
+            raise InputError(
+                f"scale-rates has changed nothing: no decision with rates has had {wanted!r}, only "
+                f"{', '.join(sorted(known)) or 'nothing'}. If it comes later, name it in options_by_decision."
+            )
 
     def _scaled(self, decision: Decision) -> Decision:
         if decision.name != self.decision or decision.rates is None or self.option not in decision.options:
@@ -110,6 +129,8 @@ class Timeline:
         listed: Any = [given] if one else given or []
         self.interventions = [_checked(one, model.intervention_kinds) for one in listed]
         self.adjustments: list[Callable[[Decision], Decision]] = []
+        # The options of the decisions with rates that were made under those changes.
+        self.options_met: dict[str, set[str]] = {}
         self._applied: dict[int, int] = {}
         self._steps_before: list[int] | None = None
 
@@ -127,15 +148,17 @@ class Timeline:
                 self._applied[index] = self._model.step_number
                 self.interventions[index].apply(self._model)
 
-    def require_done(self) -> None:
+    def review(self, ended: bool) -> None:
         """An intervention that never happened would pass for one with no effect."""
-        for index, late in enumerate(self.interventions):
-            if index not in self._applied:
-                raise InputError(
-                    f"The run ended after {self._model.step_number} steps, before {late.kind} at {late.at}."
-                )
+        for index, one in enumerate(self.interventions):
+            if index in self._applied:
+                one.check_effect(self._model, ended)
+            elif ended:
+                raise InputError(f"The run ended after {self._model.step_number} steps, before {one.kind} at {one.at}.")
 
     def adjusted(self, decision: Decision) -> Decision:
+        if self.adjustments and decision.rates is not None:
+            self.options_met.setdefault(decision.name, set()).update(decision.options)
         for adjust in self.adjustments:
             decision = adjust(decision)
         return decision

@@ -46,6 +46,11 @@ class Language:
     def __bool__(self) -> bool:
         return self._llm is not None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy finds the engine loaded, or loads it anew, and keeps out of this run's folder."""
+        stores = dict.fromkeys(["_own_store", "_shared_store", "_earlier_store"])
+        return {name: value for name, value in vars(self).items() if name != "engine"} | stores
+
     @cached_property
     def engine(self) -> Backend:
         if self._llm is None:

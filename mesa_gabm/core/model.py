@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -60,9 +60,13 @@ class GenerativeModel(mesa.Model):
         **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
         self.seed = _whole_seed(rng)
+        self._agents_made = 0
+        self.namesakes: Counter[str] = Counter()
         super().__init__(rng=self.seed)
         self.settings = settings or Settings.check(kwargs)
-        self.selector = self.settings.selector(selector or ("puppeteered" if is_null(llm) else "bayesian"))
+        selector = selector or ("puppeteered" if is_null(llm) else "bayesian")
+        self.selector = self.settings.selector(selector)
+        self.unused_settings = self.settings.unused(self.populations_given(selector))
         if is_null(llm):
             refuse_without_language(self.selector)
         context = self.settings.token_budget + self.settings.max_tokens + _CONTEXT_MARGIN
@@ -73,8 +77,22 @@ class GenerativeModel(mesa.Model):
         self.datacollector = self.make_datacollector()
         self.timeline = Timeline(self, interventions)
         self._probes: dict[str, Probes] = {}
+        self._probe_source: Callable[[], GenerativeModel] | None = None
         self._only_the_clock = False
         self.shares_batches = False
+
+    def populations_given(self, selector: str | ActionSelector) -> Iterable[object]:
+        return [selector]
+
+    def register_agent(self, agent: mesa.Agent) -> None:
+        super().register_agent(agent)
+        # Mesa 3.3 numbers agents in a table of all models, which would keep each of them alive for ever.
+        if getattr(mesa.Agent, "_ids", {}).pop(self, None):
+            agent.unique_id = self._agents_made = self._agents_made + 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Probes are functions that hold this very model, so a copy makes its own."""
+        return vars(self) | {"_probes": {}}
 
     @staticmethod
     def make_datacollector(tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
@@ -104,8 +122,7 @@ class GenerativeModel(mesa.Model):
     def _whole_tick(self) -> Turn:
         self.timeline.apply_due()
         yield from metered(self.tick(), self.usage)
-        if not self.running:
-            self.timeline.require_done()
+        self.timeline.review(ended=not self.running)
 
     def steps_until(self, at: float | str) -> int:
         """How many steps pass before an intervention's time, which by default is that very number."""
@@ -130,10 +147,29 @@ class GenerativeModel(mesa.Model):
         """Typical contexts for the decision of that name. The Bayesian selector needs them."""
         raise InputError(f"To calibrate {name!r}, {type(self).__name__} must implement probe_contexts.")
 
+    def take_probes_from(self, build: Callable[[], "GenerativeModel"]) -> None:
+        """Calibrate on the contexts of a control, which is built when needed, if it has the same data.
+
+        On contexts that hold the treatment, the offsets would cancel the treatment's effect.
+        """
+        self._probe_source = build
+
+    def probe_basis(self) -> object:
+        """What two models must have in common for one to use the other's probes."""
+        return self.description().get("data_hash")
+
+    def _calibrated_on(self) -> "GenerativeModel":
+        control = self._probe_source() if self._probe_source else self
+        if control is self or control.probe_basis() != self.probe_basis():
+            return self
+        if self.language:
+            control.language.engine = self.language.backend
+        return control
+
     def probes(self, name: str) -> Probes:
         """The probe contexts, frozen at their first use."""
         if name not in self._probes:
-            self._probes[name] = self.probe_contexts(name)
+            self._probes[name] = self._calibrated_on().probe_contexts(name)
         self.counts["decisions_without_probes"] += self._probes[name].count == 0
         return self._probes[name]
 
@@ -147,6 +183,10 @@ class GenerativeModel(mesa.Model):
         last = {name: values[-1] for name, values in self.datacollector.model_vars.items() if values}
         numbers = {name: value for name, value in last.items() if isinstance(value, Real | np.bool_ | None)}
         return {name: None if value is None or math.isnan(value) else float(value) for name, value in numbers.items()}
+
+    def outcome_range(self, outcome: str) -> tuple[float, float]:
+        """The least and the most that an outcome can be. A study keeps its intervals within them."""
+        return -math.inf, math.inf
 
     def cannot_respond(self, outcome: str) -> str | None:
         """Why the outcome cannot respond to what agents read, if this model builds that in."""
@@ -165,13 +205,17 @@ class GenerativeModel(mesa.Model):
         parameters = {"seed": self.seed, "selector": describe(self.selector), **self.settings.recorded()}
         return {"model": type(self).__name__, "parameters": parameters | self.timeline.recorded()}
 
+    def defaults(self) -> dict[str, Any]:
+        """The part of `description` that has defaults. A record from before a parameter existed had its default."""
+        return {"parameters": self.settings.model_construct().recorded()}
+
 
 def _whole_seed(rng: Seed) -> int:
     if rng is None:
         return secrets.randbits(32)
     if isinstance(rng, np.random.Generator | np.random.SeedSequence):
         return int(np.random.default_rng(rng).integers(2**32))
-    if not isinstance(rng, Integral) or rng < 0:
+    if not isinstance(rng, Integral) or isinstance(rng, bool) or rng < 0:
         raise InputError(f"The seed must be a whole number from 0 upward, not {rng!r}.")
     return int(rng)
 

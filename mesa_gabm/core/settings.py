@@ -1,21 +1,35 @@
 """A model's parameters as plain values, checked before anything loads."""
 
-from collections.abc import Mapping
+import re
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from mesa_gabm.errors import InputError
+from mesa_gabm.errors import InputError, UnusedSetting
 from mesa_gabm.selection import ActionSelector, Bayesian, CountedPrior, SolvedOffsets, make_selector
 
 _SELECTOR_SETTINGS = {"beta", "estimator", "reasoning", "probe_tolerance", "max_probes"}
+_EXPONENT = re.compile(r"\d+(\.\d+)?[eE]\+?\d+")
+_USED_BY = {"beta": {"bayesian"}, "estimator": {"bayesian"}, "reasoning": {"autonomous", "informed", "bayesian"}}
 
 
 class Checked(BaseModel):
     """Parameters that cannot change, and whose faults are put in plain words."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: object, info: ValidationInfo) -> object:
+        """pydantic would take true for 1, and would not take 1e3 for a whole number."""
+        kind = cls.model_fields[info.field_name or ""].annotation
+        kinds = (kind, *get_args(kind))
+        if isinstance(value, bool) and bool not in kinds and Any not in kinds:
+            raise ValueError("it takes neither true nor false")
+        return float(value) if int in kinds and isinstance(value, str) and _EXPONENT.fullmatch(value) else value
 
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
@@ -40,11 +54,11 @@ class Settings(Checked):
     estimator: Literal["solved", "counted"] | None = None
     reasoning: bool = False
     probe_tolerance: float = Field(SolvedOffsets.tolerance, gt=0)
-    max_probes: int = Field(SolvedOffsets.max_probes, ge=1)
+    max_probes: int = Field(SolvedOffsets.max_probes, ge=1, le=100_000)
     temperature: float = Field(0.8, ge=0, le=2)
     repetition_penalty: float = Field(1.1, ge=1, le=2)
-    token_budget: int = Field(2048, ge=512)
-    max_tokens: int = Field(384, ge=8)
+    token_budget: int = Field(2048, ge=512, le=2**20)
+    max_tokens: int = Field(384, ge=8, le=2**17)
     keep_prompts: bool = True
 
     @property
@@ -63,6 +77,22 @@ class Settings(Checked):
             return replace(selector, estimator=estimator)
         return selector
 
+    def unused(self, selectors: Iterable[object]) -> list[str]:
+        """The settings that were given, and that none of these selectors' names has a use for."""
+        names = {name for name in selectors if isinstance(name, str)}
+        given = (name for name in _USED_BY if name in self.model_fields_set and _is_on(getattr(self, name)))
+        unused = [name for name in given if not names & _USED_BY[name]]
+        for name in unused:
+            takers = " or ".join(sorted(_USED_BY[name]))
+            warnings.warn(
+                UnusedSetting(f"{name} changes nothing here, since only {takers} agents use it."), stacklevel=4
+            )
+        return unused
+
     def recorded(self) -> dict[str, Any]:
         """The settings as JSON values, less those that the selector's description holds or that change no result."""
         return self.model_dump(mode="json", exclude={*_SELECTOR_SETTINGS, "keep_prompts"})
+
+
+def _is_on(value: object) -> bool:
+    return value is not None and value is not False

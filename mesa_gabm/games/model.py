@@ -26,6 +26,7 @@ from mesa_gabm.games.rules import Game, Move
 from mesa_gabm.games.rules.mind import MINDS
 from mesa_gabm.games.session import PLAY_TYPES, Session, plays_table, sessions_of
 from mesa_gabm.games.settings import GameSettings, game_names, listed, split_parameters
+from mesa_gabm.games.size import check_size
 from mesa_gabm.selection import ActionSelector, Decision, Probes, Puppeteered, describe
 from mesa_gabm.turns import Turn, together
 
@@ -42,7 +43,7 @@ class GameModel(GenerativeModel):
         calibrate_on: A file or DataFrame of human play that gives the rates. Default: the shipped tables.
         humans: The same, to compare with. One source given as both is split by interacting group.
         columns: For each of our column names, the data's.
-        app: The app to read from a wide oTree export.
+        app: The oTree app, z-Tree treatment or sheet to read, where a file has several.
         **kwargs: Any field of `GameSettings` or of a game.
 
     The other arguments are those of `GenerativeModel`.
@@ -80,6 +81,8 @@ class GameModel(GenerativeModel):
         readers = [one for one in self.selectors.values() if not isinstance(one, Puppeteered)]
         self._size = settings.agents or (48 if readers else 240)
         counts = {name: self._players_in(setup.game, settings) for name, setup in self.setups.items()}
+        everybody = {name: count * len(self.populations) for name, count in counts.items()}
+        check_size({name: setup.game for name, setup in self.setups.items()}, everybody)
         for reader in readers if is_null(llm) else ():
             refuse_without_language(reader)
         super().__init__("puppeteered", llm if readers else None, backend, engine, rng, settings, server, interventions)
@@ -94,6 +97,9 @@ class GameModel(GenerativeModel):
         reporters |= {f"{label}, so far": partial(_mean_so_far, label) for label in self._latest}
         self.datacollector = self.make_datacollector({"plays": list(PLAY_TYPES)}, model_reporters=reporters)
         self.timeline.check()
+
+    def populations_given(self, selector: str | ActionSelector) -> Iterable[object]:
+        return self.populations
 
     def tick(self) -> Turn:
         rounds = yield from together(session.play_round() for session in self._sessions if not session.over)
@@ -128,6 +134,20 @@ class GameModel(GenerativeModel):
 
     def outcomes(self) -> dict[str, float | None]:
         return outcomes_of([setup.game for setup in self.setups.values()], self.plays(), self.populations)
+
+    def outcome_range(self, outcome: str) -> tuple[float, float]:
+        game, *_, measure = outcome.split()
+        if game in self.games and measure in self.games[game].kinds:
+            return 0, self.games[game].largest(measure)
+        return (0, 1) if measure == "fidelity" else super().outcome_range(outcome)
+
+    def probe_basis(self) -> object:
+        options = {name: [game.labels(kind) for kind in game.kinds] for name, game in self.games.items()}
+        return super().probe_basis(), options
+
+    def defaults(self) -> dict[str, Any]:
+        games = {name: game.model_construct().model_dump() for name, game in self.games.items()}
+        return {"parameters": super().defaults()["parameters"] | {"games": games}}
 
     def cannot_respond(self, outcome: str) -> str | None:
         deaf = [name for name in self.populations if name not in self.selectors or not reads(self.selectors[name])]

@@ -5,7 +5,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
 
@@ -70,7 +70,8 @@ class Forum:
 
     def __init__(self, items: Iterable[Item], training: Training) -> None:
         self._since = training.since
-        self.is_person = cache(training.is_person)
+        self._training = training
+        self._people: dict[str | None, bool] = {}
         self.items: dict[str, Item] = {}
         self.removed: dict[str, float] = {}
         self._moderated: set[str] = set()
@@ -85,6 +86,11 @@ class Forum:
     def of(cls, training: Training) -> "Forum":
         """The forum as it stood at the cutoff."""
         return cls(_items_known(training), training)
+
+    def is_person(self, author: str | None) -> bool:
+        if author not in self._people:
+            self._people[author] = self._training.is_person(author)
+        return self._people[author]
 
     def add(self, item: Item) -> None:
         self.items[item.id] = item

@@ -1,5 +1,7 @@
 """What the Reddit model gives Mesa's DataCollector."""
 
+from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from mesa_gabm.reddit.agents import Redditor
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
     from mesa_gabm.reddit.model import RedditModel
 
 ACTION_COLUMNS = ["step", "time", "agent", "action", "id", "parent_id", "thread_id", "depth"]
+_TOTALS = ("actions", "post_share", "answer_share", "mean_depth")
 _AGENT_REPORTERS = ("name", "posts", "comments", "answers")
 
 
@@ -21,13 +24,8 @@ class ActionLog:
         self._posts = self._comments = self._answers = self._depths = 0
         self.datacollector = model.make_datacollector(
             {"actions": ACTION_COLUMNS},
-            model_reporters={
-                "actions": lambda _: self._posts + self._comments,
-                "post_share": lambda _: _ratio(self._posts, self._posts + self._comments),
-                "answer_share": lambda _: _ratio(self._answers, self._comments),
-                "mean_depth": lambda _: _ratio(self._depths, self._comments),
-            },
-            agent_reporters={name: name for name in _AGENT_REPORTERS},
+            model_reporters={name: partial(_total, name) for name in _TOTALS},
+            agent_reporters={name: attrgetter(name) for name in _AGENT_REPORTERS},
         )
 
     def add(self, item: Item, agent: Redditor) -> None:
@@ -42,6 +40,11 @@ class ActionLog:
         row = [self._model.step_number, as_datetime(item.time), item.author, "post" if item.is_post else "comment"]
         row += [item.id, item.parent_id, item.thread_id, item.depth]
         self.datacollector.add_table_row("actions", dict(zip(ACTION_COLUMNS, row, strict=True)))
+
+    def totals(self) -> dict[str, float | None]:
+        actions, comments = self._posts + self._comments, self._comments
+        ratios = _ratio(self._posts, actions), _ratio(self._answers, comments), _ratio(self._depths, comments)
+        return dict(zip(_TOTALS, (actions, *ratios), strict=True))
 
     def collect(self) -> None:
         """The model every step. Agents, of whom there can be many, every hour and at the end."""
@@ -60,6 +63,10 @@ class ActionLog:
             collector._agent_records[now] = [
                 (now, one.unique_id, one.name, one.posts, one.comments, one.answers) for one in self._model.agents
             ]
+
+
+def _total(name: str, model: "RedditModel") -> float | None:
+    return model.log.totals()[name]
 
 
 def _ratio(part: int, whole: int) -> float | None:

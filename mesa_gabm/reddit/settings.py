@@ -39,10 +39,10 @@ class RedditSettings(Settings):
     subreddit: str | None = None
     since: Moment | None = None
     cutoff: Moment | None = None
-    hours: float = Field(24, gt=0)
+    hours: float = Field(24, gt=0, le=5 * 366 * 24)
     keep_usernames: bool = False
     feed: NamedFeed = newest
-    feed_length: int = Field(25, ge=1)
+    feed_length: int = Field(25, ge=1, le=1000)
     history_tokens: int = Field(192, ge=0)
 
     @property

@@ -60,8 +60,8 @@ def calibrate(
         feeds: Feeds that each of them sees.
         cases: Real decisions of each kind for validation, and as many for the test. 0 leaves both out.
     """
-    if min(users, feeds) < 1 or cases < 0:
-        raise InputError("users and feeds must be at least 1, and cases at least 0.")
+    if not (1 <= users <= 1000 and 1 <= feeds <= 10_000 and cases >= 0):
+        raise InputError("users must be from 1 to 1,000, feeds from 1 to 10,000, and cases at least 0.")
     beta, held_out = Bench(model).selector.beta, HeldOut(model)
     halves = held_out.cases(cases) if cases else None
     rates = rate_test(model, held_out.rate_contexts(users, feeds), betas=sorted({*BETAS, beta}), progress=progress)

@@ -24,11 +24,13 @@ class Result:
 
     Attributes:
         notes: For each outcome that cannot respond to content, the reason.
+        ranges: The least and the most that each outcome can be.
     """
 
     run: PlannedRun
     outcomes: dict[str, float | None] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     engine: dict[str, Any] | None = None
     error: str | None = None
@@ -61,7 +63,10 @@ def execute(
                 if watch:
                     watch(model)
             for model, fault in run_merged(list(started), study.steps):
-                yield _failure(started[model][0], fault) if fault else _finish(study, model, *started[model])
+                run, folder = started.pop(model)
+                result = _failure(run, fault) if fault else _finish(study, model, run, folder)
+                folder.release()
+                yield result
 
 
 def _earlier_work(
@@ -105,9 +110,10 @@ def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFo
         outcomes = study.measure(model)
         folder.save(model)
         notes = {name: note for name in outcomes if name not in study.outcomes and (note := model.cannot_respond(name))}
+        ranges = {name: model.outcome_range(name) for name in outcomes if name not in study.outcomes} | study.ranges
     except Exception as error:
         return _failure(run, error)
-    return Result(run, outcomes, notes, model.usage, model.language.identity)
+    return Result(run, outcomes, notes, ranges, model.usage, model.language.identity)
 
 
 def _failure(run: PlannedRun, error: Exception) -> Result:

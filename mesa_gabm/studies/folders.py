@@ -4,10 +4,12 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from mesa_gabm.errors import InputError
 
@@ -21,7 +23,7 @@ _UNFINISHED = ".partial"
 def replacing(path: Path) -> Iterator[Path]:
     """A file that takes its name only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(path.name + _UNFINISHED)
+    unfinished = path.with_name(f"{path.name}.{os.getpid()}{_UNFINISHED}")
     try:
         yield unfinished
         with unfinished.open("r+b") as file:
@@ -42,7 +44,8 @@ class Folder:
     format_version: ClassVar[int]
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
+        self._lock: FileLock | None = None
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and the results need a folder.")
         others = [file for file in self.path.glob("[!.]*") if file.suffix != _UNFINISHED]
@@ -64,6 +67,31 @@ class Folder:
     def earlier(self) -> dict[str, Any] | None:
         """The record as it now stands in the folder."""
         return self.read_record(self.path) if (self.path / self.record).exists() else None
+
+    def claim(self) -> None:
+        """Keep other processes out, until `release` or the end of this one."""
+        if self._lock is None:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path.resolve() / ".lock", thread_local=False, is_singleton=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise InputError(f"Another command is writing to {self.path}. Wait for it, or stop it.") from None
+            self._lock = lock
+
+    def release(self) -> None:
+        if self._lock is not None:
+            self._lock.release()
+            self._lock = None
+
+    def refusal(self, reason: str) -> InputError:
+        """Why the folder cannot be continued or replayed, and what an earlier release has to do with it."""
+        made_by = (self.earlier() or {}).get("package", version("mesa-gabm"))
+        hint = (
+            f" Release {made_by} made it. If nothing else has changed, this release can no longer re-simulate it. "
+            "Its tables and its report still open."
+        )
+        return InputError(f"{self.path} {reason}. Choose another folder." + hint * (made_by != version("mesa-gabm")))
 
     def replacing(self, name: str) -> AbstractContextManager[Path]:
         return replacing(self.path / name)
@@ -90,11 +118,18 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def changes(earlier: Mapping[str, Any], now: Mapping[str, Any], nested: bool = False) -> Iterator[str]:
-    """In words, how a description differs from a record, which may hold more at its top level."""
+def changes(
+    earlier: Mapping[str, Any], now: Mapping[str, Any], defaults: Mapping[str, Any] | None = None, nested: bool = False
+) -> Iterator[str]:
+    """In words, how a description differs from a record, which may hold more at its top level.
+
+    Args:
+        defaults: What a record that is older than a parameter is taken to hold.
+    """
     for name in {**now, **earlier} if nested else now:
-        was, new = earlier.get(name), now.get(name)
+        default, new = (defaults or {}).get(name), now.get(name)
+        was = earlier.get(name, default)
         if isinstance(was, dict) and isinstance(new, dict):
-            yield from changes(was, new, nested=True)
+            yield from changes(was, new, default if isinstance(default, dict) else None, nested=True)
         elif was != new:
             yield f"{name} was {was}, and is now {new}"

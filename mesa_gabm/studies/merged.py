@@ -51,7 +51,7 @@ class _Runner:
         model = self.model
         while model.running and (self.steps is None or model.step_number < self.steps):
             yield from model.stepping()
-        model.timeline.require_done()
+        model.timeline.review(ended=True)
 
 
 def run_merged(

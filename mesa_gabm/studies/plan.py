@@ -1,11 +1,14 @@
 """A study's design: which runs it has, and how each one's model is built."""
 
 import json
+import math
 import re
 import tomllib
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from hashlib import sha256
 from inspect import signature
 from itertools import product
@@ -17,8 +20,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from mesa_gabm.core import GenerativeModel, Intervention
 from mesa_gabm.core.interventions import name_of
-from mesa_gabm.core.settings import Checked
-from mesa_gabm.errors import InputError
+from mesa_gabm.core.settings import Checked, Settings
+from mesa_gabm.errors import InputError, UnusedSetting
 from mesa_gabm.games import GameModel
 from mesa_gabm.reddit import RedditModel, SuspendUsers
 from mesa_gabm.selection import ActionSelector, describe
@@ -26,6 +29,10 @@ from mesa_gabm.studies.references import is_reference, load, resolved
 
 MODELS: dict[str, type[GenerativeModel]] = {"reddit": RedditModel, "games": GameModel}
 _COLUMNS = {"condition", "control", "outcome", "value", "runs", "pairs", "mean", "effect", "low", "high", "note"}
+_MOST_SEEDS, _MOST_RUNS = 10_000, 100_000
+# These say who decides, and not what is put to them.
+_DECIDERS = {"llm", "backend", "engine", "server", "selector", "players", *Settings.model_fields}
+_Bound = Annotated[float, Field(allow_inf_nan=True)]
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.,=+ -]{0,79}(?<![. ])", re.ASCII)
 
 
@@ -59,7 +66,18 @@ class PlannedRun:
 
 
 def _count_as_seeds(seeds: object) -> object:
-    return list(range(1, seeds + 1)) if isinstance(seeds, int) else seeds
+    if not isinstance(seeds, int | float | range) or isinstance(seeds, bool):
+        return seeds
+    count = len(seeds) if isinstance(seeds, range) else seeds
+    if count > _MOST_SEEDS or count % 1:
+        raise ValueError(f"a study takes a whole number of seeds, up to {_MOST_SEEDS:,}")
+    return seeds if isinstance(seeds, range) else list(range(1, int(count) + 1))
+
+
+def _seed(seed: object) -> object:
+    if isinstance(seed, bool):
+        raise ValueError("a seed is a whole number")
+    return seed
 
 
 def _one_as_list(names: object) -> object:
@@ -75,13 +93,19 @@ class Study(Checked):
 
     model: str | type[GenerativeModel]
     title: str = "Study"
-    seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_count_as_seeds), Field(min_length=1)]
-    steps: int | None = Field(None, ge=1)
+    seeds: Annotated[
+        list[Annotated[int, BeforeValidator(_seed), Field(ge=0)]],
+        Field(min_length=1, max_length=_MOST_SEEDS),
+        BeforeValidator(_count_as_seeds),
+    ]
+    steps: int | None = Field(None, ge=1, le=10_000_000)
     parameters: dict[str, Any] = Field({})
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
     conditions: dict[str, dict[str, Any]] = Field({"all": {}}, min_length=1)
     control: Annotated[list[str], BeforeValidator(_one_as_list)] = Field([])
+    probes: Literal["control", "own"] = "control"
     outcomes: dict[str, Any] = Field({})
+    ranges: dict[str, tuple[_Bound, _Bound]] = Field({})
     headline: list[str] = Field([])
     ray: dict[Literal["num_cpus", "num_gpus"], Annotated[float, Field(ge=0)]] = Field({})
     folder: Path = Field(default_factory=Path.cwd)
@@ -103,6 +127,10 @@ class Study(Checked):
             raise ValueError(f"The results have a column {taken[0]!r} of their own, so vary that in conditions")
         if {"rng", "seed", "seeds"} & (fixed | self.grid.keys()):
             raise ValueError("Give the seeds as seeds, above the first [table]")
+        if (count := math.prod(map(len, [self.seeds, self.conditions, *self.grid.values()]))) > _MOST_RUNS:
+            raise ValueError(f"The study has {count:,} runs, and the limit is {_MOST_RUNS:,}")
+        if odd := [name for name, (low, high) in self.ranges.items() if not low < high]:
+            raise ValueError(f"The range of {odd[0]} must go from its least value to its greatest")
         folders = [run.folder.lower() for run in self.runs]
         if len(set(folders)) < len(folders):
             raise ValueError("A seed, a condition or a value in the grid is there twice")
@@ -126,20 +154,39 @@ class Study(Checked):
 
     def build(self, run: PlannedRun) -> GenerativeModel:
         """A run's model, checked. Its engine has yet to load."""
+        model = self._model(self.arguments(run), run.seed)
+        if self.steps is not None and any(steps >= self.steps for steps in model.timeline.check()):
+            raise InputError(f"An intervention comes after the study's {self.steps} steps.")
+        if (untreated := self._untreated(run)) is not None:
+            model.take_probes_from(partial(self._model, untreated, run.seed))
+        return model
+
+    def _untreated(self, run: PlannedRun) -> dict[str, Any] | None:
+        """The arguments of the control, with this run's deciders. None if its probes could not differ."""
+        if self.probes == "own" or not self.controls:
+            return None
+        own, control = self.arguments(run), self.arguments(PlannedRun(self.controls[0], run.cell, run.seed))
+        settings = {*self.conditions[run.condition], *self.conditions[self.controls[0]]} - _DECIDERS - {"interventions"}
+        if run.condition == self.controls[0] or not settings:
+            return None
+        deciders = {name: value for name, value in own.items() if name in _DECIDERS}
+        return {name: value for name, value in control.items() if name not in {*_DECIDERS, "interventions"}} | deciders
+
+    def _model(self, given: Mapping[str, Any], seed: int) -> GenerativeModel:
         kind = MODELS.get(self.model) if isinstance(self.model, str) else self.model
         kind = kind or load(self.model, self.folder)
         if not (isinstance(kind, type) and issubclass(kind, GenerativeModel)):
             raise InputError(f"{self.model} is no subclass of GenerativeModel.")
-        arguments = resolved(self.arguments(run), self.folder) | {"rng": run.seed}
+        arguments = resolved(given, self.folder) | {"rng": seed}
         try:
             signature(kind).bind(**arguments)
         except TypeError as error:
             raise InputError(f"{kind.__name__} does not take these parameters: {error}.") from None
-        model = kind(**arguments)
-        if model.seed != run.seed or (arguments.get("interventions") and not model.timeline.interventions):
+        # A setting that all conditions share need not serve each. `check_study` sees that it serves one.
+        with warnings.catch_warnings(action="ignore", category=UnusedSetting):
+            model = kind(**arguments)
+        if model.seed != seed or (arguments.get("interventions") and not model.timeline.interventions):
             raise InputError(f"{kind.__name__} must pass rng and interventions on to GenerativeModel.")
-        if self.steps is not None and any(steps >= self.steps for steps in model.timeline.check()):
-            raise InputError(f"An intervention comes after the study's {self.steps} steps.")
         return model
 
     def purpose(self, run: PlannedRun, model: GenerativeModel) -> dict[str, Any]:
@@ -148,7 +195,7 @@ class Study(Checked):
         recorded = {*signature(base).parameters, *type(model.settings).model_fields, *model.description()["parameters"]}
         own = set() if type(model) is base else self.arguments(run).keys() - recorded
         given = {name: self.arguments(run)[name] for name in sorted(own)}
-        purpose = {"steps": self.steps, "arguments": _described(given)}
+        purpose = {"steps": self.steps, "arguments": _described(given), "probes": self.probes == "own" and "own"}
         return {name: value for name, value in purpose.items() if value}
 
     def measure(self, model: GenerativeModel) -> dict[str, float | None]:

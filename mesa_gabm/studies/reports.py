@@ -7,6 +7,7 @@ from mesa_gabm.studies.study import StudyFolder, StudyResults, load_study
 
 
 def load_folder(path: Path) -> Run | StudyResults:
+    path = path.expanduser()
     return load_study(path) if (path / StudyFolder.record).exists() else load_run(path)
 
 

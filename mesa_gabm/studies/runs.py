@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import networkx as nx
 import pandas as pd
+from pyarrow import BufferReader
 from pyarrow.parquet import read_table
 
 from mesa_gabm.core import GenerativeModel
@@ -76,7 +77,7 @@ class RunFolder(Folder):
     def check(self, model: GenerativeModel, **purpose: Any) -> dict[str, Any]:
         """The model's description, or an `InputError` if the folder holds another's. No engine is loaded."""
         description = json.loads(json.dumps({"purpose": purpose, **model.description()}))
-        self._require_described(description)
+        self._require_described(description, model)
         return description
 
     def attach(self, model: GenerativeModel, **purpose: Any) -> None:
@@ -87,53 +88,71 @@ class RunFolder(Folder):
         Args:
             **purpose: What else makes this run the run it is, as JSON values.
         """
-        description, earlier = self.check(model, **purpose), self.earlier()
+        description = self.check(model, **purpose)
+        if self.earlier() is None:
+            # An engine that fails to load must leave no folder behind.
+            model.language.identity  # noqa: B018
+        self.claim()
+        try:
+            self._take_over(model, description)
+        except BaseException:
+            self.release()
+            raise
+
+    def _take_over(self, model: GenerativeModel, description: dict[str, Any]) -> None:
+        earlier = self.earlier()
         self._finished_before = bool(earlier and earlier["finished"])
         if earlier and earlier["finished"] and earlier["engine"] and self.responses.exists():
             model.language.replay(earlier["engine"])
         self._description = description | {"engine": json.loads(json.dumps(model.language.identity))}
-        self._require_described(self._description)
+        self._require_described(self._description, model)
         if earlier is None:
             self.write_json(self.record, self._info(model, finished=False))
         model.language.store_in(self.responses)
 
     def save(self, model: GenerativeModel, results: Results | None = None) -> Run:
-        """Write the attached model's results, or others got with it. `run.json` says that they are whole."""
-        metrics, tables = (results or model).metrics(), (results or model).tables()
-        info = self._info(model, finished=True) | {"tables": list(tables)}
-        # No table takes its name before all are written and checked.
-        with ExitStack() as files:
-            for name, table in tables.items():
-                file = files.enter_context(self.replacing(f"{name}.parquet"))
-                table.to_parquet(file, index=False)
-                self._require_same(file, self.path / f"{name}.parquet")
-        self.write_json("metrics.json", metrics)
-        self.write_json(self.record, info)
-        run = Run(info, metrics, tables)
-        if not (self._finished_before and (self.path / REPORT).exists()):
-            self.write_report(run)
+        """Write the attached model's results, or others got with it. `run.json` says that they are whole.
+
+        The results of a finished run are only checked against these, and never replaced.
+        """
+        info = self._info(model, finished=True)
+        self.claim()
+        try:
+            model.timeline.review(ended=True)
+            metrics, tables = (results or model).metrics(), (results or model).tables()
+            run = Run(info | {"tables": list(tables)}, metrics, tables)
+            (self._confirm if self._finished_before else self._write)(run)
+            if not (self._finished_before and (self.path / REPORT).exists()):
+                self.write_report(run)
+        finally:
+            self.release()
         return run
+
+    def _write(self, run: Run) -> None:
+        # No table takes its name before all are written.
+        with ExitStack() as files:
+            for name, table in run.tables.items():
+                table.to_parquet(files.enter_context(self.replacing(f"{name}.parquet")), index=False)
+        self.write_json("metrics.json", run.metrics)
+        self.write_json(self.record, run.info)
+
+    def _confirm(self, run: Run) -> None:
+        """Parameters cannot tell two functions apart, such as feeds, but their results can."""
+        record = self.read_record(self.path)
+        files = {name: self.path / f"{name}.parquet" for name in record["tables"]}
+        if not all(name in run.tables and _holds(file, run.tables[name]) for name, file in files.items()):
+            raise self.refusal("holds a run with these parameters but other results")
+        if all(file.exists() for file in [*files.values(), self.path / "metrics.json"]):
+            self.write_json(self.record, record | {"usage": run.info["usage"]})
+        else:
+            self._write(run)
 
     def write_report(self, run: Run) -> Path:
         return self.write_text(REPORT, run_report(run.info, run.metrics, run.tables))
 
-    def _require_described(self, description: dict[str, Any]) -> None:
-        if (earlier := self.earlier()) and (differences := list(changes(earlier, description))):
-            raise InputError(
-                f"{self.path} holds a different run ({'; '.join(differences[:3])}). Choose another folder."
-            )
-
-    def _require_same(self, new: Path, old: Path) -> None:
-        """Parameters cannot tell two functions apart, such as feeds, but their results can."""
-        if not self._finished_before:
-            return
-        kept, table = read_table(old if old.exists() else new), read_table(new)
-        # A later release may add columns, or log one step's rows in another order.
-        order = [(name, "ascending") for name in ("step", "agent") if name in kept.column_names and len(kept)]
-        same = set(kept.column_names) <= set(table.column_names) and len(kept) == len(table)
-        kept, table = (one.sort_by(order) if same and order else one for one in (kept, table))
-        if not (same and table.select(kept.column_names).equals(kept)):
-            raise InputError(f"{self.path} holds a run with these parameters but other results. Choose another folder.")
+    def _require_described(self, description: dict[str, Any], model: GenerativeModel) -> None:
+        if (earlier := self.earlier()) and (differences := list(changes(earlier, description, model.defaults()))):
+            raise self.refusal(f"holds a different run ({'; '.join(differences[:3])})")
 
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
         if not self._description:
@@ -147,3 +166,16 @@ class RunFolder(Folder):
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
             "counts": dict(model.counts),
         }
+
+
+def _holds(file: Path, table: pd.DataFrame) -> bool:
+    """Whether the file, unless it is lost, has the table's results."""
+    if not file.exists():
+        return True
+    kept, new = read_table(file), read_table(BufferReader(table.to_parquet(index=False)))
+    if len(kept) != len(new) or not set(kept.column_names) <= set(new.column_names):
+        return False
+    # A later release may add columns, or log one step's rows in another order.
+    order = [(name, "ascending") for name in ("step", "agent") if name in kept.column_names and len(kept)]
+    kept, new = (one.sort_by(order) if order else one for one in (kept, new))
+    return new.select(kept.column_names).to_pandas().equals(kept.to_pandas())

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mesa_gabm.core import GenerativeModel
@@ -70,16 +71,22 @@ def check_study(study: Study, out: Path | None = None) -> None:
         held = {file.parent.relative_to(out).as_posix() for file in out.glob(f"runs/*/*/{RunFolder.record}")}
         if others := sorted(held - {run.folder for run in study.runs}):
             raise InputError(f"{out} holds a different study, which has the run {others[0]}. Choose another folder.")
+    unused: dict[str, set[str]] = {}
     for run in study.runs:
         folder = RunFolder(out / run.folder) if out else None
         if run.seed == study.seeds[0] or (folder and folder.earlier()):
             try:
                 model = study.build(run)
                 model.timeline.check()
+                unused[run.arm] = set(model.unused_settings)
+                if own := sorted(unused[run.arm] & study.conditions[run.condition].keys()):
+                    raise InputError(f"{own[0]} changes nothing, since this selector has no use for it.")
             except InputError as error:
                 raise InputError(f"In the condition {run.arm}: {error}") from None
             if folder:
                 folder.check(model, **study.purpose(run, model))
+    if idle := sorted(set.intersection(*unused.values())):
+        raise InputError(f"{idle[0]} changes nothing, since no condition's selector has a use for it.")
 
 
 def run_study(
@@ -99,10 +106,25 @@ def run_study(
         watch: Called with each model that starts in this process.
         on_result: Called as each run ends.
     """
-    study, folder = read_study(study), StudyFolder(Path(out).expanduser())
+    study, folder = read_study(study), StudyFolder(out)
     if at_once < 1:
         raise InputError(f"At least one run must go at once, not {at_once}.")
     check_study(study, folder.path)
+    folder.claim()
+    try:
+        return _complete(study, folder, at_once, ray, watch, on_result)
+    finally:
+        folder.release()
+
+
+def _complete(
+    study: Study,
+    folder: StudyFolder,
+    at_once: int,
+    ray: str | None,
+    watch: Callable[[GenerativeModel], None] | None,
+    on_result: Callable[[Result], None] | None,
+) -> StudyResults:
     # A finished study stays whole until its new tables are.
     if not (earlier := folder.earlier()) or not earlier["finished"]:
         folder.write_json(folder.record, _info(study, [Result(run) for run in study.runs], finished=False))
@@ -119,6 +141,8 @@ def run_study(
     collect(execute(study, finished, path, at_once))
     if broken := next((result for result in ended.values() if result.error), None):
         raise InputError(f"{broken.run.folder} no longer replays, so the study is left as it was. {broken.error}")
+    if earlier and earlier["finished"] and ended:
+        _require_same_outcomes(folder, _tabulate(study, list(ended.values())).results)
     if rest := [run for run in study.runs if run.folder not in ended]:
         collect(execute_on_ray(study, rest, path, at_once, ray) if ray else execute(study, rest, path, at_once, watch))
     results = _tabulate(study, [ended[run.folder] for run in study.runs])
@@ -133,7 +157,7 @@ def run_study(
 
 def load_study(path: str | Path) -> StudyResults:
     """Read a study's folder. No language model is needed."""
-    path = Path(path)
+    path = Path(path).expanduser()
     info = StudyFolder.read_record(path)
     if not info["finished"]:
         raise InputError(f"The study in {path} has not finished. Repeat its command to continue it.")
@@ -143,6 +167,18 @@ def load_study(path: str | Path) -> StudyResults:
         raise InputError(f"The study in {path} is damaged: {error}") from error
 
 
+def _require_same_outcomes(folder: StudyFolder, replayed: pd.DataFrame) -> None:
+    """Code can change an outcome and leave every table of a run as it was."""
+    kept = load_study(folder.path).results
+    keys = [name for name in kept if name != "value"]
+    both = kept.merge(replayed, "left", on=keys, suffixes=("", " now"), indicator=True)
+    runs = both.groupby(keys[:-1])["_merge"].transform(lambda found: (found == "both").any()).astype(bool)
+    same = np.isclose(both["value"], both["value now"], equal_nan=True) & (both["_merge"] == "both")
+    if len(changed := both[runs & ~same]):
+        outcome, was, now = changed.iloc[0][["outcome", "value", "value now"]]
+        raise folder.refusal(f"holds a study with other results ({outcome} was {was:g} in a run, and is now {now:g})")
+
+
 def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
     _require_one_engine(study, ended)
     grid = list(study.grid)
@@ -150,13 +186,15 @@ def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
     labels = labels.astype({key: "str" for key in grid if labels[key].dtype == object})
     rows = []
     notes: dict[tuple[object, ...], str] = {}
+    ranges: dict[tuple[object, ...], tuple[float, float]] = {}
     for result, cell in zip(ended, labels.astype(object).to_numpy(), strict=True):
         arm = (result.run.condition, *cell)
         rows += [(*arm, result.run.seed, name, value) for name, value in result.outcomes.items()]
         notes |= {(*arm, name): note for name, note in result.notes.items()}
+        ranges |= {(*arm, name): bounds for name, bounds in result.ranges.items()}
     results = pd.DataFrame(rows, columns=["condition", *grid, "seed", "outcome", "value"]).astype({"value": float})
-    effects = paired_effects(results, grid, study.controls, notes)
-    summary = summarise(results, grid)
+    effects = paired_effects(results, grid, study.controls, notes, ranges)
+    summary = summarise(results, grid, ranges)
     # Plots of either table give each condition the same colour by this.
     summary.attrs = effects.attrs = {"conditions": list(study.conditions)}
     return StudyResults(_info(study, ended, finished=True), results, summary, effects)

@@ -11,6 +11,7 @@ from mesa_gabm import ActionSelector, Bayesian, Decision, GenerativeAgent, Gener
 
 OPINIONS = ("support", "oppose", "undecided")
 # In a real study these come from a panel survey: how people answer, given their last answer.
+SURVEYED_PLAN = "a cycle lane"
 RATES = {"support": (0.8, 0.05, 0.15), "oppose": (0.05, 0.8, 0.15), "undecided": (0.2, 0.2, 0.6)}
 
 
@@ -49,7 +50,7 @@ class Resident(GenerativeAgent):
 
 
 class Town(GenerativeModel):
-    def __init__(self, residents: int = 30, plan: str = "a cycle lane", **kwargs: Any) -> None:
+    def __init__(self, residents: int = 30, plan: str = SURVEYED_PLAN, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.plan = plan
         self.network = nx.watts_strogatz_graph(residents, 4, 0.1, seed=self.seed)
@@ -70,12 +71,18 @@ class Town(GenerativeModel):
         """The share of ties whose two ends have the same view."""
         return float(np.mean([self.opinions[one] == self.opinions[other] for one, other in self.network.edges]))
 
+    def outcome_range(self, outcome: str) -> tuple[float, float]:
+        return 0, 1
+
     def probe_contexts(self, name: str) -> Probes:
-        """This very plan among random neighbours, so that a liking for the plan cannot pass for influence."""
+        """The plan that the rates were measured on, among random neighbours.
+
+        Never `self.plan`: calibrating on a run's own plan would cancel whatever difference that plan makes.
+        """
 
         def context(own: str, index: int) -> Decision:
             neighbours = np.random.default_rng(index).choice(OPINIONS, 4).tolist()
-            return Decision(name, question(self.plan, own, neighbours), OPINIONS)
+            return Decision(name, question(SURVEYED_PLAN, own, neighbours), OPINIONS)
 
         return Probes(context, count=24)
 

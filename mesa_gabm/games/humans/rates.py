@@ -6,7 +6,6 @@ The weights make the mix of types that is found in a state give that state's rat
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -107,7 +106,7 @@ class Targets:
 
     def __init__(self, game: Game, rates: Mapping[str, StateRates]) -> None:
         self._game, self._rates = game, rates
-        self._solve = cache(self._solve_state)
+        self._solved: dict[tuple[str, State, float], tuple[np.ndarray, np.ndarray]] = {}
 
     def rates(self, move: Move, rank: float | None, design: Game | None = None) -> np.ndarray:
         """Those of a player whose `rank` among people is from 0 to 1, or with None of all in that state.
@@ -117,12 +116,14 @@ class Targets:
         state, stretch = (design or self._game).state(move), 1.0
         if (stand_in := self._game.stand_in(move)) and not self._rates[move.kind].within(state[:1]):
             state, stretch = stand_in
-        marginal, by_type = self._solve(move.kind, state, round(stretch, 2))
+        if (key := (move.kind, state, round(stretch, 2))) not in self._solved:
+            self._solved[key] = self._solve(*key)
+        marginal, by_type = self._solved[key]
         if rank is None:
             return marginal
         return by_type[np.cumsum(self._rates[move.kind].type_shares[:-1]).searchsorted(rank)]
 
-    def _solve_state(self, kind: str, state: State, stretch: float) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(self, kind: str, state: State, stretch: float) -> tuple[np.ndarray, np.ndarray]:
         rates = self._rates[kind]
         marginal = rates.marginal(state, self._game.largest(kind), stretch)
         known = (rates.mixes.get(key_of(state[:length])) for length in range(len(state), -1, -1))

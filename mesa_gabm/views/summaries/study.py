@@ -28,6 +28,8 @@ def summarise_means(summary: pd.DataFrame, outcomes: Sequence[str]) -> Iterator[
             mean = _span(row["mean"], row["low"], row["high"])
             table.add_row("" if index else outcome, arm_name(row, grid_of(summary)), str(row["runs"]), mean)
     yield table
+    if "note" in summary:
+        yield from filter(None, summary["note"][summary["outcome"].isin(outcomes)].unique())
 
 
 def summarise_effects(effects: pd.DataFrame, outcomes: Sequence[str]) -> Iterator[Block]:
