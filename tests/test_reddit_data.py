@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from mesa_gabm import InputError, read_trace
 from mesa_gabm.reddit import thread_graph
 from mesa_gabm.reddit.data.archives import zstd
-from mesa_gabm.reddit.data.names import hide_mentions, is_bot, pseudonym
+from mesa_gabm.reddit.data.names import hide_mentions, is_bot, name_hash
 from mesa_gabm.reddit.data.trace import SAMPLE
 
 T = 1_600_000_000
@@ -88,7 +88,7 @@ def test_usernames_become_pseudonyms_as_authors_and_in_mentions(tmp_path):
     [("AutoModerator", True), ("RemindMeBot", True), ("x-ModTeam", True), ("Talbot", False), ("i_robot", False)],
 )
 def test_bots_are_known_by_name_and_by_pseudonym(name, bot):
-    assert is_bot(name) == is_bot(pseudonym(name)) == bot
+    assert is_bot(name) == is_bot(name_hash(name)) == bot
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from mesa_gabm import InputError, Moderator, RedditModel, RunFolder, read_trace
 from mesa_gabm.reddit.data.archives import RECORD_LIMIT
-from mesa_gabm.reddit.data.names import pseudonym
+from mesa_gabm.reddit.data.names import name_hash
 from mesa_gabm.reddit.data.records import COLUMNS
 
 T = 1_600_000_000
@@ -324,14 +324,15 @@ def test_import_filters_counts_hides_names_and_reads_back_the_same(tmp_path, mon
     assert [reason for reason in reasons if reason not in printed] == []
     table = pd.read_parquet(out)
     assert list(table) == [*COLUMNS, "score", "link_author", "flair"] and str(table["time"].dt.tz) == "UTC"
-    assert "lee" not in table.to_csv().lower() and table["text"].iloc[-1] == f"&lt; u/{pseudonym('Ann_Lee')}"
+    assert "lee" not in table.to_csv().lower() and table["text"].iloc[-1] == f"&lt; u/{table['author'].iloc[-1]}"
     assert read_trace(out).digest == read_trace(table).digest == read_trace(dump, "cats", since=T).digest
     assert "holds other data" in command(monkeypatch, "import", dump, "--subreddit", "dogs", "--out", out)
     assert pd.read_parquet(out).equals(table)
 
 
 def test_real_names_reach_no_prompt_and_no_file(tmp_path):
-    records = [r | {"body": rf"Ask u/{r['author']} or /u/secret\_name"} if "body" in r else r for r in sample_records()]
+    named = [r | {"author": r["author"].replace("user_", "name_")} for r in sample_records()]
+    records = [r | {"body": rf"Ask u/{r['author']} or /u/secret\_name"} if "body" in r else r for r in named]
     engine = FakeBackend()
     model = RedditModel(write_records(tmp_path / "a", records), llm=engine, preset="paper", hours=4, rng=1)
     (folder := RunFolder(tmp_path / "run")).attach(model)
@@ -357,8 +358,10 @@ def test_data_that_would_give_wrong_rates_is_refused(change, cause):
 def test_a_thread_10000_deep_is_imported_simulated_moderated_and_saved(tmp_path, monkeypatch):
     records = sample_records()
     start = int(pd.Timestamp("2024-06-01T12:00Z").timestamp())
+    # Whether the last comment is answered in time is drawn by its reader's pseudonym.
+    pair = name_hash("aaa"), name_hash("bbb")
     chain = [
-        comment(f"z{n}", f"t1_z{n - 1}" if n else "t3_p", start + n, "ab"[n % 2] * 3, subreddit=records[0]["subreddit"])
+        comment(f"z{n}", f"t1_z{n - 1}" if n else "t3_p", start + n, pair[n % 2], subreddit=records[0]["subreddit"])
         for n in range(10_000)
     ]
     file = write_records(tmp_path / "a", [*records, post("p", start - 1), *chain])
