@@ -240,8 +240,22 @@ def test_a_feed_of_ones_own_decides_what_is_commented_on_but_not_who_visits(shal
 def test_the_most_active_feed_ranks_by_recent_comments(shallow):
     model = simulate(shallow, feed="most-active", hours=6)
     recent = [item.thread_id for item in model.forum.items.values() if item.depth and item.time >= model.now - 6 * HOUR]
-    counts = [recent.count(item.id) for item in model.feed_for("anyone", model.now)]
-    assert counts == sorted(counts, reverse=True) and counts[0] == max(map(recent.count, recent))
+    feed, newest = model.feed_for("anyone", model.now), model.forum.newest_posts(model.now, 25)
+    assert feed != newest
+    for first in range(0, 25, 5):
+        counts = [recent.count(item.id) for item in feed[first : first + 5]]
+        assert counts == sorted(counts, reverse=True) and set(feed[first : first + 5]) == set(newest[first : first + 5])
+
+
+def test_the_most_active_feed_lets_new_posts_be_seen(real_reddit):
+    shares = []
+    for day in (6, 7, 8):
+        model = simulate(real_reddit / "gradschool", feed="most-active", cutoff=f"2021-12-0{day}", rng=day)
+        simulated = model.comparison().simulated
+        threads = simulated.comments["thread_id"]
+        shares.append((threads.isin(simulated.posts["id"]).mean(), threads.value_counts(normalize=True).max()))
+    new, busiest = np.mean(shares, axis=0)
+    assert 0.35 < new < 0.8 and busiest < 0.35
 
 
 def test_an_empty_feed_is_counted_and_a_bad_one_refused(shallow):

@@ -10,10 +10,10 @@ from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.reddit import RedditModel, RedditSettings
-from mesa_gabm.reddit.importing import cautions
+from mesa_gabm.reddit.importing import cautions, describe_trace, readiness
 from mesa_gabm.reddit.times import as_text
 from mesa_gabm.studies import RunFolder
-from mesa_gabm.views.blocks import excerpt, figure
+from mesa_gabm.views.blocks import excerpt, figure, new_table
 from mesa_gabm.views.summaries.reddit import summarise_reddit
 from mesa_gabm.views.threads import busiest_threads, conversation
 
@@ -52,13 +52,15 @@ def reddit(
     source = excerpt(f"r/{training.subreddit}" if training.subreddit else "The subreddit", 40) + (
         "" if data else " (the synthetic sample)"
     )
+    facts = new_table("", "")
+    for name, value in describe_trace(model.trace).items():
+        facts.add_row(name, value if isinstance(value, str) else figure(value))
+    show([facts, *cautions(model.trace), readiness(model.trace, training)])
     console.print(f"{source}: learning from {len(training.actions):,} actions since {as_text(training.since)}.")
     console.print(
         f"Left out: {figure(training.left_out['gap_days'])} days that look like missing data, and the "
         f"{training.left_out['not_by_people']:.0%} of items that are by bots or deleted accounts."
     )
-    for caution in cautions(model.trace):
-        console.print(caution)
     console.print(f"Cutoff: {as_text(training.cutoff)}. Simulating {model.settings.hours:g} hours.")
     with progress_bar("Simulating", model.settings.ticks, model.usage) as progress:
         while model.running:

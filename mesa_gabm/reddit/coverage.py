@@ -63,7 +63,7 @@ class Coverage:
     def duration(self) -> float:
         return float(np.diff(self.stretches).sum())
 
-    def holds(self, starts: np.ndarray, length: float = 0) -> np.ndarray:
+    def holds(self, starts: np.ndarray, length: np.ndarray | float = 0) -> np.ndarray:
         """Whether each time, and `length` seconds after it, lie in one stretch."""
         index = np.searchsorted(self.stretches[:, 0], starts, side="right") - 1
         return (index >= 0) & (starts + length <= np.append(self.stretches[:, 1], -np.inf)[index])

@@ -8,6 +8,7 @@ from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.times import HOUR
 
 Feed = Callable[[Forum, str, float, int], Iterable[Item]]
+_RIVALS = 5
 
 
 def newest(forum: Forum, user: str, time: float, length: int) -> list[Item]:
@@ -16,12 +17,17 @@ def newest(forum: Forum, user: str, time: float, length: int) -> list[Item]:
 
 
 def most_active(forum: Forum, user: str, time: float, length: int) -> list[Item]:
-    """Of the last four feeds' worth of posts, those with most comments in the last six hours first."""
+    """The newest posts in groups of five, and in each group those with most comments in the last six hours first.
+
+    A high place draws comments, so a thread that could keep its place by them alone would never give it up.
+    """
 
     def recent_comments(post: Item) -> int:
         return sum(comment.time >= time - 6 * HOUR for comment in forum.comments(post.id, time))
 
-    return sorted(forum.newest_posts(time, 4 * length), key=recent_comments, reverse=True)[:length]
+    posts = forum.newest_posts(time, length)
+    groups = (posts[first : first + _RIVALS] for first in range(0, len(posts), _RIVALS))
+    return [post for group in groups for post in sorted(group, key=recent_comments, reverse=True)]
 
 
 FEEDS: dict[str, Feed] = {"newest": newest, "most-active": most_active}

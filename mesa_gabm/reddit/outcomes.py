@@ -33,7 +33,7 @@ def outcomes_of(model: "RedditModel") -> dict[str, float | None]:
     removed = sum(not model.forum.in_view(item, model.now) for item in model.simulated)
     outcomes |= {"posts": len(comparison.whole_run.posts), "visits": model.visits, "removed_items": removed}
     if real := comparison.real:
-        errors = per_user_errors(comparison.simulated, real)
+        errors = per_user_errors(comparison.thinned, real)
         outcomes |= {f"{name}_distance": distance(comparison.simulated, real) for name, distance in DISTANCES.items()}
         outcomes |= {"post_rate_mae": errors["post_rate_mae"], "post_rate_js_divergence": errors["js_divergence"]}
     return outcomes

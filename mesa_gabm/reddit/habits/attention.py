@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.habits.missing import Missing
 from mesa_gabm.turns import KeyedRandom
 
 # A target's class is 0 for the post, then one each for the depths 1, 2, 3-4, 5-8 and 9 or more.
@@ -16,8 +17,8 @@ _LARGEST_SIZE = 7
 _MOST_CHOICES = 5000
 
 
-def _size(forum: Forum, post: Item, at: float) -> int:
-    return min(_LARGEST_SIZE, forum.comment_count(post.id, at, True).bit_length())
+def _size(forum: Forum, post: Item, at: float, shown: float = 1) -> int:
+    return min(_LARGEST_SIZE, round(shown * forum.comment_count(post.id, at, True)).bit_length())
 
 
 def _joinable(forum: Forum, thread_id: str, user: str | None, at: float) -> dict[int, list[Item]]:
@@ -29,7 +30,9 @@ def _joinable(forum: Forum, thread_id: str, user: str | None, at: float) -> dict
     return classes
 
 
-def fit_weights(offered: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_weights(
+    offered: np.ndarray, chosen: np.ndarray, counts: np.ndarray | float = 1
+) -> tuple[np.ndarray, np.ndarray]:
     """Luce's choice model, in which an option's weight is its column's times its class's.
 
     This is maximum likelihood by iterative scaling, with half a choice added to each weight.
@@ -37,14 +40,16 @@ def fit_weights(offered: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np
     Args:
         offered: For each choice, column and class, whether there was such an option.
         chosen: For each choice, the column that was picked.
+        counts: How many choices each one stands for.
     """
-    picks = (offered[np.arange(len(chosen)), chosen].sum(axis=0), np.bincount(chosen, minlength=offered.shape[1]))
+    counts = counts * np.ones(len(chosen))
+    picks = (counts @ offered[np.arange(len(chosen)), chosen], np.bincount(chosen, counts, offered.shape[1]))
     by_column, by_class = np.ones(offered.shape[1]), np.ones(offered.shape[2])
     for _ in range(60):
         weights = offered @ by_class
-        by_column = (picks[1] + 0.5) / (weights.T @ (1 / (weights @ by_column)) + 0.5)
+        by_column = (picks[1] + 0.5) / (weights.T @ (counts / (weights @ by_column)) + 0.5)
         weights = by_column @ offered
-        by_class = (picks[0] + 0.5) / (weights.T @ (1 / (weights @ by_class)) + 0.5)
+        by_class = (picks[0] + 0.5) / (weights.T @ (counts / (weights @ by_class)) + 0.5)
     return by_column, by_class
 
 
@@ -55,9 +60,16 @@ class Attention:
         comments: The real comments that the weights were learned from.
     """
 
-    def __init__(self, forum: Forum, visits: Sequence[Item], feed_length: int) -> None:
+    def __init__(self, forum: Forum, visits: Sequence[Item], feed_length: int, missing: Missing) -> None:
         self.comments = [visit for visit in visits if visit.depth][-_MOST_CHOICES:]
-        self._by_rank, self._by_size = self._fit_threads(forum, feed_length)
+        counts = np.array([missing.weight(comment, forum) for comment in self.comments])
+        self._by_rank, self._by_size = self._fit_threads(forum, feed_length, counts)
+        # Sizes are learned as the data shows them, so a simulated thread's is scaled down to that.
+        sizes = [missing.weight(item, forum) * missing.post for item in forum.items.values() if item.depth]
+        self._shown = len(sizes) / sum(sizes) if sizes else 1
+        # A loss also hides classes that were on offer. A second such loss shows how often.
+        whole = missing.whole_after_loss(forum.items.values())
+        offers, offers_left = np.ones((2, TARGET_CLASSES))
         offered = np.zeros((len(self.comments), TARGET_CLASSES, 1))
         chosen = np.zeros(len(self.comments), dtype=int)
         self._positions: list[float] = []
@@ -65,13 +77,16 @@ class Attention:
             classes = _joinable(forum, comment.thread_id, comment.author, comment.time)
             chosen[row] = bisect_right(_DEPTH_STEPS, (comment.depth or 1) - 1)
             offered[row, [0, chosen[row], *classes]] = 1
+            for depth, members in classes.items():
+                offers[depth] += 1
+                offers_left[depth] += any(member.id in whole for member in members)
             peers = [peer.id for peer in classes.get(int(chosen[row]), [])]
             if len(peers) > 1 and comment.parent_id in peers:
                 jitter = KeyedRandom.of(comment.id).uniform()
                 self._positions.append((peers.index(comment.parent_id) + jitter) / len(peers))
-        self._by_depth = fit_weights(offered, chosen)[0].tolist()
+        self._by_depth = (fit_weights(offered, chosen, counts)[0] * (offers_left / offers)).tolist()
 
-    def _fit_threads(self, forum: Forum, feed_length: int) -> tuple[list[float], list[float]]:
+    def _fit_threads(self, forum: Forum, feed_length: int, counts: np.ndarray) -> tuple[list[float], list[float]]:
         offered = np.zeros((len(self.comments), feed_length, _LARGEST_SIZE + 1))
         chosen = np.full(len(self.comments), -1)
         for row, comment in enumerate(self.comments):
@@ -79,14 +94,15 @@ class Attention:
                 offered[row, rank, _size(forum, post, comment.time)] = 1
                 if post.id == comment.thread_id:
                     chosen[row] = rank
-        by_rank, by_size = fit_weights(offered[chosen >= 0], chosen[chosen >= 0])
+        by_rank, by_size = fit_weights(offered[chosen >= 0], chosen[chosen >= 0], counts[chosen >= 0])
         # A thread that outgrows every real one draws like the largest of them.
         largest = max(np.flatnonzero(offered[chosen >= 0].any(axis=(0, 1))), default=0)
         by_size[largest:] = by_size[largest]
         return by_rank.tolist(), by_size.tolist()
 
     def thread_rates(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
-        return _shares([self._by_rank[rank] * self._by_size[_size(forum, post, at)] for rank, post in enumerate(posts)])
+        sizes = (_size(forum, post, at, self._shown) for post in posts)
+        return _shares([self._by_rank[rank] * self._by_size[size] for rank, size in enumerate(sizes)])
 
     def targets(self, forum: Forum, post: Item, user: str, at: float, noise: KeyedRandom) -> dict[int, Item]:
         """By class, the post and one comment that catches the eye: as early or late as real targets are."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.habits.missing import Missing
 from mesa_gabm.reddit.habits.propensity import Propensity
 from mesa_gabm.reddit.times import DAY, HOUR
 from mesa_gabm.reddit.training import Training
@@ -14,6 +15,7 @@ from mesa_gabm.turns import KeyedRandom
 
 LONGEST_HORIZON = 3 * DAY
 _DEPTH_STEPS = (2, 3, 4, 5, 6, 8, 12, 20)
+_HIGHEST_RATE = 0.99
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class Conversations:
         waiting: The later ones that had no answer by the cutoff.
     """
 
-    def __init__(self, forum: Forum, training: Training, start: float, memory: float) -> None:
+    def __init__(self, forum: Forum, training: Training, start: float, memory: float, missing: Missing) -> None:
+        self._missing = missing
         self.horizon = min(LONGEST_HORIZON, memory)
         outcomes = real_answers(forum, max(training.since, start - self.horizon), self.horizon)
         self.answers = {answer.id for answer in outcomes.values() if answer}
@@ -91,7 +94,18 @@ class Conversations:
         self._delays = {kind: sorted(own or delays[not kind] or [HOUR]) for kind, own in delays.items()}
 
     def rate(self, notification: Notification) -> float:
+        """The chance of an answer, be it one that the data would have lost."""
+        shown = self.shown_rate(notification)
+        return max(shown, min(_HIGHEST_RATE, shown / self._missing.answer_chance(notification.reply)))
+
+    def shown_rate(self, notification: Notification) -> float:
+        """The chance of an answer that is in the data."""
         return self._propensity.rate(notification.user, notification.situation)
+
+    def weight(self, notification: Notification, answered: bool) -> float:
+        """What a real case counts for beside `rate`: some that look ignored had an answer that is missing."""
+        rate, shown = self.rate(notification), self.shown_rate(notification)
+        return rate / shown if answered else (1 - rate) / (1 - shown)
 
     def delay(self, notification: Notification, noise: KeyedRandom, waited: float = 0) -> float | None:
         """When a reply reaches its user. One that has `waited` unanswered may be ignored already: None."""
@@ -99,6 +113,6 @@ class Conversations:
         passed = bisect_right(delays, waited)
         unseen = 1 - passed / len(delays)
         # Bayes' rule: no answer so far means either not seen yet, or seen and ignored.
-        if noise.at("unseen").uniform() >= unseen / (unseen + (1 - unseen) * (1 - self.rate(notification))):
+        if noise.at("unseen").uniform() >= unseen / (unseen + (1 - unseen) * (1 - self.shown_rate(notification))):
             return None
         return delays[noise.at("delay").pick(range(passed, len(delays)))]

@@ -1,94 +1,77 @@
 """Everybody's next visit, and the replies on their way to them."""
 
 import heapq
-from collections import Counter
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
+from operator import attrgetter
 
 from mesa_gabm.reddit.community import Delivery, Event, Visit
 from mesa_gabm.reddit.habits import Habits
-from mesa_gabm.reddit.habits.activity import Standing
 from mesa_gabm.reddit.habits.conversations import Notification
-from mesa_gabm.reddit.times import DAY, HOUR
+from mesa_gabm.reddit.habits.missing import STAND_IN
+from mesa_gabm.reddit.living.visitors import Visitors
 from mesa_gabm.turns import KeyedRandom
-
-# A user's own times of day weigh against this many of everybody's.
-_PSEUDO_VISITS = 5
 
 
 class Schedule:
     """Visits follow from earlier visits alone, so no content and no selector changes when they happen.
 
+    The visits that the data lacks are like those that it has, so they are drawn from further copies of the visitors.
+
     Attributes:
-        personas: For each simulated newcomer, the real newcomer whom they take after.
+        personas: For each simulated newcomer or stand-in, the real user whom they take after.
     """
 
     def __init__(self, habits: Habits, start: float, noise: KeyedRandom) -> None:
-        self._activity, self._conversations = habits.activity, habits.conversations
-        self._noise = noise
-        self._queue: list[tuple[float, int, Event]] = []
+        self._habits, self._noise = habits, noise
+        self._deliveries: list[tuple[float, int, Delivery]] = []
         self._ties = count()
-        self._standings: dict[str, Standing] = {}
-        self._visits: Counter[str] = Counter()
         self.personas: dict[str, str] = {}
-        self._arrivals = 0
-        self._next_arrival = self._arrival_after(start)
-        for user, standing in self._activity.standings.items():
-            self._plan_visit(user, standing, start)
-        for notification in self._conversations.waiting:
+        self._stand_ins: dict[tuple[int, str], str] = {}
+        self._visitors = Visitors(habits.activity, start, noise, self.personas)
+        self._copies = [
+            Visitors(habits.activity, start, noise.at("missing visitors", copy), self.personas, f"-{copy}")
+            for copy in range(1, math.ceil(habits.visits_per_comment))
+        ]
+        for notification in habits.conversations.waiting:
             self.send(notification, waited=start - notification.reply.time)
 
     def due(self, until: float) -> list[Event]:
-        while self._next_arrival < until:
-            self._arrive(self._next_arrival)
-            self._next_arrival = self._arrival_after(self._next_arrival)
-        events = []
-        while self._queue and self._queue[0][0] < until:
-            event = heapq.heappop(self._queue)[-1]
-            events.append(event)
-            if isinstance(event, Visit):
-                self._plan_visit(event.user, self._activity.after_visit(self._standings[event.user]), event.time)
-        return events
+        events: list[Event] = [
+            replace(visit, post_rate=visit.post_rate / self._habits.missing.post / self._stands_for(visit))
+            for visit in (*self._visitors.due(until), *self._missing_visits(until))
+        ]
+        while self._deliveries and self._deliveries[0][0] < until:
+            events.append(heapq.heappop(self._deliveries)[-1])
+        return sorted(events, key=attrgetter("time"))
 
     def send(self, notification: Notification, waited: float = 0) -> None:
         reply = notification.reply
-        if delay := self._conversations.delay(notification, self._noise.at("delivery", reply.id), waited):
-            self._push(Delivery(reply.time + delay, notification.user, notification))
+        if delay := self._habits.conversations.delay(notification, self._noise.at("delivery", reply.id), waited):
+            delivery = Delivery(reply.time + delay, notification.user, notification)
+            heapq.heappush(self._deliveries, (delivery.time, next(self._ties), delivery))
 
-    def _arrival_after(self, time: float) -> float:
-        self._arrivals += 1
-        if not self._activity.arrivals:
-            return float("inf")
-        wait = self._noise.at("arrival", self._arrivals).exponential() / self._activity.arrival_rate
-        return self._activity.clock.later(time, wait)
+    def _stands_for(self, visit: Visit) -> float:
+        """How many real visits there are for each such visit in the data."""
+        per_post, per_comment = 1 / self._habits.missing.post, self._habits.visits_per_comment
+        return per_comment + visit.post_rate * (per_post - per_comment)
 
-    def _arrive(self, time: float) -> None:
-        noise = self._noise.at("arrival", self._arrivals)
-        model, was_new = noise.at("like").pick(self._activity.arrivals)
-        user = None if was_new or not self._activity.departed else noise.at("who").pick(self._activity.departed)
-        if user is None or user in self._standings:
-            # No real username has a space in it.
-            user = f"newcomer {self._arrivals}"
-            self.personas[user] = model.author or ""
-        self._queue_visit(user, Standing(), time)
+    def _missing_visits(self, until: float) -> Iterator[Visit]:
+        """A missing account's visits come all or none, and go to a stand-in. Single ones go to the user."""
+        for copy, visitors in enumerate(self._copies):
+            of_accounts = (1 / self._habits.missing.account - 1) / (self._habits.visits_per_comment - 1)
+            for visit in visitors.due(until):
+                noise = self._noise.at("missing visit", copy, visit.user)
+                whole_account = noise.at("account").uniform() < of_accounts
+                draw = (noise if whole_account else noise.at(round(visit.time))).uniform()
+                if draw < (self._stands_for(visit) - 1) / len(self._copies):
+                    yield replace(visit, user=self._stand_in(copy, visit.user)) if whole_account else visit
 
-    def _plan_visit(self, user: str, standing: Standing, time: float) -> None:
-        self._visits[user] += 1
-        noise = self._noise.at(user, "visit", self._visits[user])
-        wait = self._activity.wait(standing, noise.exponential())
-        if wait is None:
-            return
-        due = self._activity.clock.later(time, wait)
-        own = self._activity.times_of_day.get(user, [])
-        # After a day away, people come back at their own hours. The visit moves within its 24 hours.
-        if standing.absence + wait > DAY and noise.at("own").uniform() < len(own) / (len(own) + _PSEUDO_VISITS):
-            time_of_day = noise.at("hour").pick(own) + (noise.at("minute").uniform() - 0.5) * HOUR
-            due = time + (due - time) // DAY * DAY + (time_of_day - time) % DAY
-        self._queue_visit(user, replace(standing, absence=standing.absence + wait), due)
-
-    def _queue_visit(self, user: str, standing: Standing, time: float) -> None:
-        self._standings[user] = standing
-        self._push(Visit(time, user, self._activity.post_rate(user, standing)))
-
-    def _push(self, event: Event) -> None:
-        heapq.heappush(self._queue, (event.time, next(self._ties), event))
+    def _stand_in(self, copy: int, user: str) -> str:
+        if user in self.personas:
+            return user
+        name = self._stand_ins.setdefault((copy, user), f"{STAND_IN}{len(self._stand_ins) + 1}")
+        self.personas[name] = user
+        return name

@@ -11,6 +11,18 @@ from scipy.stats import wasserstein_distance
 from mesa_gabm.reddit.times import DAY, HOUR, MINUTE, WEEK
 from mesa_gabm.reddit.validation.windows import Window
 
+# Weights correct these for missing comments. The others are compared on a simulation that lacks as many.
+WEIGHTED = ("actions", "post_share", "answer_share", "mean_depth", "deep_share")
+
+
+def _weights(actions: pd.DataFrame, column: str) -> pd.Series:
+    return actions.get(column, pd.Series(1.0, actions.index))
+
+
+def _weighted_mean(values: pd.Series, weights: pd.Series) -> float | None:
+    known = values.notna().to_numpy()
+    return float(np.average(values[known].astype(float), weights=weights[known])) if known.any() else None
+
 
 def _mean(values: pd.Series) -> float | None:
     return float(values.mean()) if values.count() else None
@@ -23,6 +35,10 @@ def _median(values: pd.Series) -> float | None:
 def depths(window: Window) -> pd.Series:
     """Of the comments whose depth is known. A top-level comment has depth 1."""
     return window.comments["depth"].dropna().astype(int)
+
+
+def _depth_weights(window: Window) -> pd.Series:
+    return _weights(window.comments, "chain_weight")[window.comments["depth"].notna().to_numpy()]
 
 
 def fano_factor(window: Window) -> float | None:
@@ -56,15 +72,15 @@ def weekly_retention(window: Window) -> float | None:
 
 
 MEASURES: dict[str, Callable[[Window], float | None]] = {
-    "actions": lambda window: len(window.actions),
+    "actions": lambda window: round(_weights(window.actions, "weight").sum()),
     "users": lambda window: window.actions["author"].nunique(),
-    "post_share": lambda window: _mean(window.actions["parent_id"].isna()),
-    "answer_share": lambda window: _mean(window.comments["answer"]),
+    "post_share": lambda window: _weighted_mean(window.actions["parent_id"].isna(), _weights(window.actions, "weight")),
+    "answer_share": lambda window: _weighted_mean(window.comments["answer"], _weights(window.comments, "chain_weight")),
     "newcomer_share": lambda window: _mean(window.actions["newcomer"]),
     "weekly_retention": weekly_retention,
     "fano_factor": fano_factor,
-    "mean_depth": lambda window: _mean(depths(window)),
-    "deep_share": lambda window: _mean(depths(window) >= 4),
+    "mean_depth": lambda window: _weighted_mean(depths(window), _depth_weights(window)),
+    "deep_share": lambda window: _weighted_mean(depths(window) >= 4, _depth_weights(window)),
     "thread_size": lambda window: _mean(window.comments["thread_id"].value_counts()),
     "reply_delay_minutes": lambda window: _median(window.comments["delay"] / MINUTE),
     "reciprocity": reciprocity,
@@ -78,18 +94,20 @@ MEASURES: dict[str, Callable[[Window], float | None]] = {
 
 def hourly_counts(window: Window) -> np.ndarray:
     """Actions in each hour of the day, in UTC."""
-    return np.bincount((window.actions["time"].to_numpy() % DAY // HOUR).astype(int), minlength=24)
+    hours = (window.actions["time"].to_numpy() % DAY // HOUR).astype(int)
+    return np.bincount(hours, _weights(window.actions, "weight"), 24).round().astype(int)
 
 
 def depth_counts(window: Window) -> np.ndarray:
     """Comments at each depth, from 1."""
-    return np.bincount(depths(window))[1:]
+    return np.bincount(depths(window), _depth_weights(window))[1:].round().astype(int)
 
 
 def depth_distance(first: Window, second: Window) -> float | None:
     """The Wasserstein distance between the comments' depths."""
     samples = depths(first), depths(second)
-    return float(wasserstein_distance(*samples)) if all(map(len, samples)) else None
+    weights = _depth_weights(first), _depth_weights(second)
+    return float(wasserstein_distance(*samples, *weights)) if all(map(len, samples)) else None
 
 
 def hourly_distance(first: Window, second: Window) -> float | None:

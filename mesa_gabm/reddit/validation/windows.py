@@ -1,12 +1,13 @@
 """A stretch of actions, real or simulated, with what the measures need to know of each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from mesa_gabm.reddit.forum import Forum, Item, table_of
+from mesa_gabm.reddit.habits.missing import STAND_IN, Missing
 from mesa_gabm.reddit.texts import copied_share, repeated_share
 from mesa_gabm.reddit.times import DAY
 
@@ -14,11 +15,15 @@ from mesa_gabm.reddit.times import DAY
 _TEXTS_READ = 400
 _OWN_ITEMS_IN_VIEW = 5
 _ANCESTORS_IN_VIEW = 25
+_OF_THE_PARENT = ("parent_author", "delay")
 
 
 @dataclass(frozen=True)
 class Window:
-    """The actions from `start` to `end`: the items' own columns, and the facts that `of` adds."""
+    """The actions from `start` to `end`: the items' own columns, and the facts that `of` adds.
+
+    An action stands for `weight` real ones, and for `chain_weight` among those whose depth is known.
+    """
 
     actions: pd.DataFrame
     start: float
@@ -26,7 +31,13 @@ class Window:
 
     @classmethod
     def of(
-        cls, items: Sequence[Item], forum: Forum, start: float, end: float, copied: Callable[[Item], float | None]
+        cls,
+        items: Sequence[Item],
+        forum: Forum,
+        start: float,
+        end: float,
+        copied: Callable[[Item], float | None],
+        missing: Missing,
     ) -> "Window":
         items = [item for item in items if start <= item.time < end]
         parents = [forum.parent(item) for item in items]
@@ -35,7 +46,9 @@ class Window:
             "parent_author": pd.Series([parent and parent.author for parent in parents], dtype="str"),
             "delay": [parent and item.time - parent.time for item, parent in zip(items, parents, strict=True)],
             "answer": [forum.is_answer(item) if item.depth else None for item in items],
-            "newcomer": [item.time < forum.first_seen(item.author or "") + DAY for item in items],
+            "newcomer": [_by_newcomer(item, forum) for item in items],
+            "weight": [missing.weight(item, forum, ancestors=0) for item in items],
+            "chain_weight": [missing.weight(item, forum) for item in items],
             "words": [len(item.text.split()) or None for item in items],
             "repeated": [repeated_share(item.text) if item.id in read else None for item in items],
             "copied": [copied(item) if item.id in read else None for item in items],
@@ -50,6 +63,12 @@ class Window:
         end = min(start + length, self.end)
         return Window(self.actions[self.actions["time"].between(start, end, "left")], start, end)
 
+    def without(self, lost: Collection[str]) -> "Window":
+        """As data that lacks these items would show who replied to whom, and when."""
+        kept = self.actions[~self.actions["id"].isin(lost)]
+        orphans = kept["parent_id"].isin(lost)
+        return Window(kept.assign(**{name: kept[name].mask(orphans) for name in _OF_THE_PARENT}), self.start, self.end)
+
     @cached_property
     def comments(self) -> pd.DataFrame:
         return self.actions[self.actions["parent_id"].notna()]
@@ -57,6 +76,11 @@ class Window:
     @cached_property
     def posts(self) -> pd.DataFrame:
         return self.actions[self.actions["parent_id"].isna()]
+
+
+def _by_newcomer(item: Item, forum: Forum) -> bool:
+    author = item.author or ""
+    return item.time < forum.first_seen(author) + DAY and not author.startswith(STAND_IN)
 
 
 def copied_from_view(item: Item, forum: Forum) -> float | None:
