@@ -50,6 +50,11 @@ def _rows(
 ) -> Iterator[tuple[int, list[str]]]:
     last_line = ""
 
+    def is_header(row: list[str]) -> bool:
+        return len(row) == len(names) and all(
+            cell.strip('\ufeff "') == name for cell, name in zip(row, names, strict=True)
+        )
+
     def whole_lines() -> Iterator[str]:
         nonlocal last_line
         start = ""
@@ -62,12 +67,15 @@ def _rows(
                 start = ""
         yield start.removesuffix(_LONE_RETURN)
 
-    reader, line = csv.reader(whole_lines(), delimiter=delimiter, strict=True), first
+    # The header shows whether a space after each delimiter is layout, or else the start of a text.
+    spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
+    names = [name.strip(' "') for name in header]
+    reader, line = csv.reader(whole_lines(), delimiter=delimiter, strict=True, skipinitialspace=spaced), first
     try:
         for row in reader:
             if any(cell.strip() for cell in row[len(header) :]):
                 raise csv.Error("it has more cells than the header")
-            if any(cell.strip() for cell in row) and [row[0].lstrip("\ufeff"), *row[1:]] != header:
+            if any(cell.strip() for cell in row) and not is_header(row):
                 if any(header[len(row) :]) and not last_line.endswith(("\n", "\r")):
                     raise csv.Error("the file ends in the middle of a row")
                 padded = chain((cell.replace(_LONE_RETURN, "\r") for cell in row), [""] * len(header))

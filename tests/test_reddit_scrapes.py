@@ -64,6 +64,7 @@ NESTINGS = {
     "one list with parents": P | {"comments": THREAD[1:]},
     "every parent the post": P | {"comments": [A | {"replies": [B | {"parent_id": "t3_p"}]}, C]},
     "beside the post": {"comments": REPLIES, "submission": P},
+    "each beside its replies": {"post": P, "comments": [{"comment": A, "replies": [{"comment": B}]}, {"comment": C}]},
     "under the post's id": [P, {"post_id": "p", "comments": REPLIES}],
     "by id": {"p": P | {"comments": {"a": A | {"replies": {"b": B}}, "c": C}}},
     "pairs": [[P, THREAD[1:]]],
@@ -99,6 +100,15 @@ def test_nested_comments_without_ids_get_some_and_an_unknown_parent_is_not_guess
     assert list(column("depth", saved(tmp_path / "a.json", P | {"comments": nameless})).values()) == [0, 1, 2, 1]
     with pytest.raises(InputError, match="record 1: a comment has no parent_id"):
         read_trace(saved(tmp_path / "b.json", P | {"comments": [A | {"depth": 1}, B | {"depth": 2}]}))
+
+
+@pytest.mark.parametrize(
+    ("record", "field"),
+    [({"id": "p", "title": "T", "comments": THREAD[1:]}, "author"), (P | {"comments": [without(A, "body")]}, "body")],
+)
+def test_a_nested_item_that_lacks_a_field_is_not_passed_over(tmp_path, record, field):
+    with pytest.raises(InputError, match=f"no field '{field}'"):
+        read_trace(saved(tmp_path / "a.json", record))
 
 
 def test_nested_comments_follow_their_posts_subreddit(tmp_path):
@@ -210,6 +220,11 @@ def test_dates_that_fit_either_order_are_refused(times):
 def test_a_file_with_unclear_dates_follows_the_others_and_says_so():
     trace = read_trace([dated("01/03/2024 10:00"), dated("13/03/2024 10:00")])
     assert describe_trace(trace)["First item"].startswith("2024-03-01") and "day first" in cautions(trace)[0]
+
+
+def test_a_space_after_each_comma_is_no_part_of_a_text(tmp_path):
+    (file := tmp_path / "a.csv").write_text(f'id, title, author, created_utc\np, "One, two", ann, {T}\n')
+    assert column("title", file) == {"t3_p": "One, two"}
 
 
 def test_windows_text_is_read_with_a_note():

@@ -36,7 +36,7 @@ _TRAITS = {
     "is_self": ("is_self",),
     "removed": ("removed_by_category", "post_removed_by_category"),
     "deleted_later": ("was_deleted_later", "_meta_was_deleted_later", "meta_was_deleted_later"),
-    "meta": ("_meta",),
+    "meta": ("_meta", "meta"),
     "replies": ("comments", "replies"),
     "depth": ("depth", "level"),
 }

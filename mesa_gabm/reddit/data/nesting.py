@@ -2,12 +2,12 @@
 
 import ast
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_gabm.reddit.data.fields import Layout, Renames, layout, plain
+from mesa_gabm.reddit.data.fields import Layout, Renames, is_known, layout, plain
 from mesa_gabm.reddit.data.links import own_page
 from mesa_gabm.reddit.data.names import hashed
 from mesa_gabm.reddit.data.records import NO_ITEMS, identify, stated_kind, subreddit_of
@@ -32,16 +32,28 @@ class _Within(NamedTuple):
     is_reply: bool = False
 
 
-def records_in(outermost: dict[str, Any], renames: Renames) -> list[dict[str, Any]]:
-    """The records of items, and of stated kinds that are none. Each has the fields that its place implies.
+def records_in(outermost: dict[str, Any], renames: Renames) -> list[tuple[dict[str, Any], Layout]]:
+    """The records of items, and of stated kinds that are none, with their layouts.
 
-    A record in which nothing is found comes back as it is, so that what it lacks can be named.
+    Each has the fields that its place implies. A record in which nothing is found comes back as it is, so that
+    what it lacks can be named.
     """
-    if _CONTAINERS.isdisjoint(map(type, outermost.values())) and not any(
-        _is_packed(outermost[key]) for key in layout(tuple(outermost), renames).every["replies"]
-    ):
-        return [outermost]
-    return list(_walk(outermost, renames)) or [outermost]
+    keys = layout(tuple(outermost), renames)
+    found = []
+    if _may_hold_items(outermost.values()) or any(_is_packed(outermost[key]) for key in keys.every["replies"]):
+        found = [(raw, layout(tuple(raw), renames)) for raw in _walk(outermost, renames)]
+    return found or [(outermost, keys)]
+
+
+def _may_hold_items(values: Iterable[Any]) -> bool:
+    """Spares most of a dump's records the walk. What they nest, such as a flair, has no field of ours."""
+    stack = [values]
+    while stack:
+        for value in [value for value in stack.pop() if type(value) in _CONTAINERS and len(value)]:
+            if type(value) is dict and any(map(is_known, map(str, value))):
+                return True
+            stack.append(value.values() if type(value) is dict else value)
+    return False
 
 
 def _walk(outermost: dict[str, Any], renames: Renames) -> Iterator[dict[str, Any]]:
@@ -66,7 +78,8 @@ def _walk(outermost: dict[str, Any], renames: Renames) -> Iterator[dict[str, Any
             raw, within = _entered(raw, within, renames)
             yield raw
         else:
-            within = _around(raw, keys, within, renames)
+            within = _around(raw, keys, within)
+            raw = _joined(raw, keys, renames)
         if kind != "more":
             stack += reversed(list(_inner(raw, keys, within)))
 
@@ -79,10 +92,14 @@ def _unwrapped(value: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _is_item(raw: dict[str, Any], keys: Layout, within: _Within) -> bool:
-    """Awards, polls and previews have some of an item's fields too, but fewer."""
-    if within.is_reply and "body" in keys.comment and not isinstance(raw[keys.comment["body"]], dict):
+    """Awards, polls and previews have some of an item's fields too, but fewer.
+
+    Among replies and above them less is enough, so that an item with too few fields is refused and not passed over.
+    """
+    plain_fields = {field for field, key in keys.comment.items() if type(raw[key]) not in _CONTAINERS}
+    if within.is_reply and plain_fields & {"body", "author", "created_utc"}:
         return True
-    return keys.is_item
+    return keys.is_item or bool(keys.every["replies"] and "title" in plain_fields)
 
 
 def _entered(raw: dict[str, Any], within: _Within, renames: Renames) -> tuple[dict[str, Any], _Within]:
@@ -94,21 +111,23 @@ def _entered(raw: dict[str, Any], within: _Within, renames: Renames) -> tuple[di
     return raw, _Within(subreddit, thread, own, within.level + 1)
 
 
-def _around(raw: dict[str, Any], keys: Layout, within: _Within, renames: Renames) -> _Within:
-    """A wrapper may hold one item beside its replies, or name their post or subreddit."""
+def _around(raw: dict[str, Any], keys: Layout, within: _Within) -> _Within:
+    """A wrapper may name the subreddit of what it holds, and the post of its comments."""
     within = within._replace(subreddit=subreddit_of(raw, keys) or within.subreddit)
-    if not keys.every["replies"]:
+    if within.parent or not keys.every["replies"]:
         return within
-    beside = [
-        _unwrapped(value) for key, value in raw.items() if type(value) is dict and key not in keys.every["replies"]
-    ]
-    items = [one for one in beside if layout(tuple(one), renames).is_item]
-    if len(items) == 1:
-        own, thread = identify(items[0], its := layout(tuple(items[0]), renames))
-        if own and own == thread:
-            return _Within(subreddit_of(items[0], its) or within.subreddit, own, own)
-    post = None if within.parent else parse_id(first_filled(raw, keys.every["link_id"])) or own_page(raw, keys).post
+    post = parse_id(first_filled(raw, keys.every["link_id"])) or own_page(raw, keys).post
     return within._replace(thread=(own := f"t3_{post.removeprefix('t3_')}"), parent=own) if post else within
+
+
+def _joined(raw: dict[str, Any], keys: Layout, renames: Renames) -> dict[str, Any]:
+    """A wrapper that has one item beside its replies, with the replies moved into the item."""
+    if not (replies := {key: raw[key] for key in keys.every["replies"]}):
+        return raw
+    others = {key: value for key, value in raw.items() if key not in replies}
+    beside = {key: _unwrapped(value) for key, value in others.items() if type(value) is dict}
+    items = [key for key, one in beside.items() if layout(tuple(one), renames).is_item]
+    return others | {items[0]: beside[items[0]] | replies} if len(items) == 1 else raw
 
 
 def _placed(raw: dict[str, Any], keys: Layout, within: _Within, renames: Renames) -> dict[str, Any]:
@@ -120,7 +139,7 @@ def _placed(raw: dict[str, Any], keys: Layout, within: _Within, renames: Renames
     parent = parse_id(raw.get(parent_key))
     if not parent and (parse_score(first_filled(raw, keys.every["depth"])) or 0) > max(within.level, 1):
         raise ValueError("a comment has no parent_id, and by its depth it does not answer the item that holds it")
-    if not parent or parent.startswith("t3_") or f"t3_{parent}" == within.thread:
+    if not parent or (within.is_reply and within.thread in (parent, f"t3_{parent}")):
         placed[parent_key] = within.parent
     if not identify(placed, layout(tuple(placed), renames))[0]:
         content = [raw[keys.comment[field]] for field in ("created_utc", "body") if field in keys.comment]
@@ -134,7 +153,7 @@ def _inner(raw: dict[str, Any], keys: Layout, within: _Within) -> Iterator[tuple
             value = _unpacked(value, key) if _is_packed(value) else value
             if type(value) in _CONTAINERS:
                 yield value, within._replace(is_reply=True)
-        elif type(value) in _CONTAINERS and len(value) and not plain(key).startswith("crosspost"):
+        elif type(value) in _CONTAINERS and len(value) and not plain(key).startswith(("crosspost", "parent")):
             yield value, within
 
 

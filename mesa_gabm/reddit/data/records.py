@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mesa_gabm.reddit.data.fields import Layout, Renames, layout, plain
+from mesa_gabm.reddit.data.fields import Layout, Renames, plain
 from mesa_gabm.reddit.data.links import outside_link, own_page
 from mesa_gabm.reddit.data.values import (
     first_filled,
@@ -65,9 +65,8 @@ class Normaliser:
     keep: tuple[str, ...] = ()
     day_first: bool | None = None
 
-    def records(self, raw: Mapping[str, Any]) -> Iterator[Record]:
+    def records(self, raw: Mapping[str, Any], keys: Layout) -> Iterator[Record]:
         """One item, or two where a row holds a comment beside its post."""
-        keys = layout(tuple(raw), self.renames)
         post, comment = _fields(raw, keys)
         if not _is_comment(post, comment, keys):
             yield self._post({"title": ""} | post if "parent_id" in post else post, raw, keys)

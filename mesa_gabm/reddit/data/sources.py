@@ -77,7 +77,7 @@ def _holds_items(file: Path, renames: Renames) -> bool:
     if suffix not in (".json", ".txt"):
         return suffix in _RECORDS or is_compressed(file)
     try:
-        found = (raw for _, outermost in json_files.read_records(file) for raw in records_in(outermost, renames))
+        found = (raw for _, outermost in json_files.read_records(file) for raw, _ in records_in(outermost, renames))
         return any(_is_of_items(raw, renames) for raw in found)
     except ValueError:
         # Reading it names the fault and its place.

@@ -86,6 +86,8 @@ def parse_time(value: object, day_first: bool | None = None) -> float:
 
 def parse_score(value: object) -> int | None:
     """Nothing is learned from scores, so one that is no whole number is left unknown."""
+    if type(value) is int and abs(value) < 10**15:
+        return value
     whole = _WHOLE_NUMBER.fullmatch(str(value).strip().replace("\N{MINUS SIGN}", "-"))
     return int(re.sub(r"[^-\d]", "", whole[1])) if whole else None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.dates import UnknownOrderError
-from mesa_gabm.reddit.data.fields import layout, plain
+from mesa_gabm.reddit.data.fields import Layout, layout, plain
 from mesa_gabm.reddit.data.names import hide_mentions
 from mesa_gabm.reddit.data.nesting import records_in
 from mesa_gabm.reddit.data.reading.date_order import DateOrders
@@ -97,14 +97,14 @@ class Reading:
         """Each record of a source, and whether it named the subreddit."""
         normaliser = self.normaliser
         others_before, unnamed_posts = self.dropped["of other subreddits"], []
-        for number, raw, named in self._of_subreddit(source):
+        for number, raw, keys, named in self._of_subreddit(source):
             try:
-                records = self._normalised(normaliser, source, number, raw)
+                records = self._normalised(normaliser, source, number, raw, keys)
             except UnknownOrderError as error:
                 if (day_first := find_order(partial(self._note, source))) is None:
                     raise InputError(f"{place(source, number)}: {error}.") from None
                 normaliser = replace(normaliser, day_first=day_first)
-                records = self._normalised(normaliser, source, number, raw)
+                records = self._normalised(normaliser, source, number, raw, keys)
             for record in records:
                 if self._undated.takes(record, source, number):
                     continue
@@ -126,10 +126,12 @@ class Reading:
     def _note(self, source: Source, note: str) -> None:
         self.notes.setdefault(note, []).append(str(source) if isinstance(source, Path) else "a DataFrame")
 
-    def _normalised(self, normaliser: Normaliser, source: Source, number: int | str, raw: dict) -> list[Record]:
+    def _normalised(
+        self, normaliser: Normaliser, source: Source, number: int | str, raw: dict, keys: Layout
+    ) -> list[Record]:
         self._keys.update(raw if normaliser.renames else ())
         try:
-            return list(normaliser.records(raw))
+            return list(normaliser.records(raw, keys))
         except UnknownOrderError:
             raise
         except KeyError as error:
@@ -139,7 +141,8 @@ class Reading:
                 return []
             if not is_table(source):
                 if error.args[0] == "created_utc":
-                    return self._normalised(normaliser, source, number, raw | {"created_utc": None})
+                    raw = raw | {"created_utc": None}
+                    return self._normalised(normaliser, source, number, raw, layout(tuple(raw), normaliser.renames))
                 raise InputError(f"{place(source, number)}: the record has no field {error}.") from None
             raise InputError(
                 f"{place(source, number)}: the table has no column {error}. If it has another name, "
@@ -154,7 +157,7 @@ class Reading:
             name = subreddit_of(raw, layout(tuple(raw), self.normaliser.renames))
         return bare(str(name)) if name else None
 
-    def _of_subreddit(self, source: Source) -> Iterator[tuple[int | str, dict, bool]]:
+    def _of_subreddit(self, source: Source) -> Iterator[tuple[int | str, dict, Layout, bool]]:
         """The records of items that are not of another subreddit."""
         renames, wanted = self.normaliser.renames, self.wanted
         for number, outermost in read_source(source, renames, partial(self._note, source)):
@@ -163,11 +166,11 @@ class Reading:
                 if wanted and "author" in outermost and (name := self._name(outermost)) and name.lower() != wanted:
                     self._is_wanted(name)
                     continue
-                for raw in records_in(outermost, renames):
-                    if (kind := stated_kind(raw, layout(tuple(raw), renames))) in NO_ITEMS:
+                for raw, keys in records_in(outermost, renames):
+                    if (kind := stated_kind(raw, keys)) in NO_ITEMS:
                         self._set_aside(raw, kind)
                     elif self._is_wanted(name := self._name(raw)):
-                        yield number, raw, bool(name)
+                        yield number, raw, keys, bool(name)
             except InputError:
                 raise
             except ValueError as error:

@@ -7,7 +7,7 @@ from itertools import product
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.dates import shown_orders
-from mesa_gabm.reddit.data.fields import Renames, layout
+from mesa_gabm.reddit.data.fields import Renames
 from mesa_gabm.reddit.data.nesting import records_in
 from mesa_gabm.reddit.data.sources import Note, Source, place, read_source
 
@@ -42,8 +42,7 @@ class DateOrders:
                 records = records_in(outermost, self.renames)
             except ValueError as error:
                 raise InputError(f"{place(source, number)}: {error}.") from None
-            for raw in records:
-                keys = layout(tuple(raw), self.renames)
+            for raw, keys in records:
                 for own, name in product((keys.post, keys.comment), ("created_utc", "date")):
                     if name in own:
                         yield raw[own[name]]
