@@ -211,9 +211,9 @@ def test_a_cache_that_cannot_be_used_stops_no_run(tmp_path, monkeypatch, broken)
 
 MAKERS = {
     "reddit": lambda: RedditModel(
-        llm=FakeBackend(), rng=1, hours=3, beta=1, max_probes=2, interventions=Moderator(share=0.3)
+        llm=FakeBackend(), rng=1, hours=12, beta=1, max_probes=2, interventions=Moderator(share=0.3)
     ),
-    "paper": lambda: RedditModel(llm=FakeBackend(), rng=1, hours=2, preset="paper"),
+    "paper": lambda: RedditModel(llm=FakeBackend(), rng=1, hours=12, preset="paper"),
     "games": lambda: GameModel("public-goods", "human-like,bayesian", llm=FakeBackend(), rng=1, agents=4, max_probes=2),
 }
 

@@ -167,7 +167,7 @@ class HeldOut:
         for case, weight in self._draw(replies, [self._outcomes[case] is not None for case in replies], count):
             history = self._forum.history(case.user, case.reply.time)
             page = self._prompts.conversation(history, case.user, case.reply)
-            decision = self._community.answer(page, case, self._community.habits.conversations.rate(case))
+            decision = self._community.answer(page, case, self._community.habits.conversations.shown_rate(case))
             other = self._another(case)
             control = self._prompts.conversation(history, other.user, other.reply).asking(ASK_ANSWER)
             cases.append(Case(decision, "answer" if self._outcomes[case] else "ignore", case.user, control, weight))

@@ -17,6 +17,7 @@ from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.moderation.conditions import TimedPattern, Watched
 from mesa_gabm.reddit.settings import NamedFeed
 from mesa_gabm.reddit.times import HOUR, MINUTE
+from mesa_gabm.turns import KeyedRandom
 
 if TYPE_CHECKING:
     from mesa_gabm.reddit.model import RedditModel
@@ -187,29 +188,37 @@ class Moderator(Intervention):
         )
 
     def apply(self, model: "RedditModel") -> None:
-        pattern = self.pattern and TimedPattern(self.pattern)
-        ask = _without_text if self._sees_no_text(model) else call
         noise = model.noise.at("moderator", len(model.moderation.rules))
-        seen: Counter[bool] = Counter()
-        flagged: Counter[bool] = Counter()
+        model.moderation.add_rule(
+            _Removal(self, _without_text if self._sees_no_text(model) else call, noise), model.now
+        )
 
-        def breaks_the_rule(item: Item) -> bool:
-            if pattern and not any(pattern.is_in(text) for text in (item.title, item.text) if text):
-                return False
-            return self.matches is None or bool(ask(self.matches, item))
 
-        def removal(item: Item) -> float | None:
-            chance = 1 if self.share is None else self.share
-            if self.share_like:
-                # Removing a post costs a whole thread, so posts and comments are matched apart.
-                kind = item.is_post
-                chance *= flagged[kind] / seen[kind] if seen[kind] else flagged.total() / max(seen.total(), 1)
-                seen[kind] += 1
-                flagged[kind] += bool(ask(self.share_like, item))
-            caught = noise.at(item.id).uniform() < chance
-            return item.time + self.delay_minutes * MINUTE if caught and breaks_the_rule(item) else None
+class _Removal:
+    """A moderator at work: gives the time at which a new item is to be removed, or None."""
 
-        model.moderation.add_rule(removal, model.now)
+    def __init__(self, moderator: Moderator, ask: Callable[..., object], noise: KeyedRandom) -> None:
+        self._moderator, self._ask, self._noise = moderator, ask, noise
+        self._pattern = moderator.pattern and TimedPattern(moderator.pattern)
+        self._seen: Counter[bool] = Counter()
+        self._flagged: Counter[bool] = Counter()
+
+    def __call__(self, item: Item) -> float | None:
+        moderator, seen, flagged = self._moderator, self._seen, self._flagged
+        chance = 1 if moderator.share is None else moderator.share
+        if moderator.share_like:
+            # Removing a post costs a whole thread, so posts and comments are matched apart.
+            kind = item.is_post
+            chance *= flagged[kind] / seen[kind] if seen[kind] else flagged.total() / max(seen.total(), 1)
+            seen[kind] += 1
+            flagged[kind] += bool(self._ask(moderator.share_like, item))
+        caught = self._noise.at(item.id).uniform() < chance
+        return item.time + moderator.delay_minutes * MINUTE if caught and self._breaks_the_rule(item) else None
+
+    def _breaks_the_rule(self, item: Item) -> bool:
+        if self._pattern and not any(self._pattern.is_in(text) for text in (item.title, item.text) if text):
+            return False
+        return self._moderator.matches is None or bool(self._ask(self._moderator.matches, item))
 
 
 def _blank_items(model: "RedditModel") -> list[Item]:

@@ -30,10 +30,14 @@ from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
 from mesa_gabm.reddit.training import choose_cutoff, split
 from mesa_gabm.reddit.validation import Comparison
+from mesa_gabm.reddit.validation.metrics import DISTANCES, MEASURES
 from mesa_gabm.selection import ActionSelector, Probes
 from mesa_gabm.turns import Turn
 
 _LONGEST_BACKLOG = 64
+_OUTCOMES = {*MEASURES, *(f"{name}_distance" for name in DISTANCES), "posts", "visits", "removed_items"}
+_OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence"}
+_SHARES = ("_share", "_retention", "reciprocity", "_gini", "_text", "_mae", "_divergence", "profile_distance")
 _COUNTS = (
     "empty_texts_retried",
     "copied_texts_retried",
@@ -84,9 +88,13 @@ class RedditModel(GenerativeModel):
         # For each simulated item's id, the share of its text that was in its prompt.
         self.copied: dict[str, float | None] = {}
         self._redditors: dict[str, Redditor] = {}
-        self._log = ActionLog(self)
-        self.datacollector = self._log.datacollector
+        self.log = ActionLog(self)
+        self.datacollector = self.log.datacollector
         self.timeline.check()
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.backlog.finish()
+        return super().__getstate__()
 
     def tick(self) -> Turn:
         self.now += TICK
@@ -102,7 +110,7 @@ class RedditModel(GenerativeModel):
                 yield from self.backlog.write_all()
             for item in sorted((item for items in written for item in items), key=attrgetter("time")):
                 self._publish(item)
-        self._log.collect()
+        self.log.collect()
         self.running = self.step_number < self.settings.ticks
         if not self.running:
             yield from self.backlog.write_all()
@@ -149,6 +157,14 @@ class RedditModel(GenerativeModel):
     def outcomes(self) -> dict[str, float | None]:
         return outcomes_of(self)
 
+    def outcome_range(self, outcome: str) -> tuple[float, float]:
+        if outcome not in _OUTCOMES:
+            return super().outcome_range(outcome)
+        return 0, 1 if outcome.endswith(_SHARES) else math.inf
+
+    def probe_basis(self) -> object:
+        return self.trace.digest, self.training.since, self.training.cutoff, self.settings.preset
+
     def cannot_respond(self, outcome: str) -> str | None:
         return cannot_respond(self, outcome)
 
@@ -172,4 +188,4 @@ class RedditModel(GenerativeModel):
         self.simulated.append(item)
         self.moderation.review(item)
         self.community.hear_of(item)
-        self._log.add(item, self._redditor(item.author or ""))
+        self.log.add(item, self._redditor(item.author or ""))

@@ -6,7 +6,7 @@ import re
 import tomllib
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from hashlib import sha256
@@ -38,19 +38,12 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.,=+ -]{0,79}(?<![. ])", re.ASCII)
 
 @dataclass(frozen=True)
 class PlannedRun:
-    """One condition, at one cell of the grid, with one seed."""
+    """One condition, at one cell of the grid, with one seed. `labels` are the cell's values in a table."""
 
     condition: str
     cell: dict[str, Any]
+    labels: dict[str, str | float | bool]
     seed: int
-
-    @property
-    def labels(self) -> dict[str, str | float | bool]:
-        """The cell's values, as they stand in a table."""
-        return {
-            key: value if isinstance(value, str | int | float) else json.dumps(_described(value))
-            for key, value in self.cell.items()
-        }
 
     @property
     def arm(self) -> str:
@@ -140,7 +133,13 @@ class Study(Checked):
     def runs(self) -> list[PlannedRun]:
         """By seed, so that the runs which have most in common lie together."""
         cells = [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
-        return [PlannedRun(name, cell, seed) for seed in self.seeds for cell in cells for name in self.conditions]
+        labels = [dict(zip(self.grid, values, strict=True)) for values in product(*map(_labels, self.grid.values()))]
+        return [
+            PlannedRun(name, cell, own, seed)
+            for seed in self.seeds
+            for cell, own in zip(cells, labels, strict=True)
+            for name in self.conditions
+        ]
 
     @property
     def controls(self) -> list[str]:
@@ -165,7 +164,7 @@ class Study(Checked):
         """The arguments of the control, with this run's deciders. None if its probes could not differ."""
         if self.probes == "own" or not self.controls:
             return None
-        own, control = self.arguments(run), self.arguments(PlannedRun(self.controls[0], run.cell, run.seed))
+        own, control = self.arguments(run), self.arguments(replace(run, condition=self.controls[0]))
         settings = {*self.conditions[run.condition], *self.conditions[self.controls[0]]} - _DECIDERS - {"interventions"}
         if run.condition == self.controls[0] or not settings:
             return None
@@ -225,6 +224,15 @@ class Study(Checked):
                 one for part in (shared, own) for one in (part if isinstance(part, list) else [part])
             ]
         return arguments
+
+
+def _labels(values: list[Any]) -> list[Any]:
+    """Values that differ only in what a label may not show, such as usernames, are numbered."""
+    labels = [value if isinstance(value, str | int | float) else json.dumps(_described(value)) for value in values]
+    return [
+        f"{label} ({index + 1})" if labels.count(label) > values.count(value) else label
+        for index, (label, value) in enumerate(zip(labels, values, strict=True))
+    ]
 
 
 def _described(value: Any) -> Any:

@@ -65,8 +65,9 @@ def plot_days(metrics: Json, ax: "Axes", measure: str = "actions", colour: str =
 
 def plot_measures(metrics: Json, ax: "Axes", colour: str = COLOURS["bayesian"]) -> "Axes":
     """Each measure, the Fano factor among them, as a multiple of its median over the training windows."""
+    thinned = metrics.get("missing_comments", {}).get("thinned", {})
     measures = {
-        name.replace("_", " "): own
+        name.replace("_", " "): own | {"simulated": thinned.get(name, own["simulated"])}
         for name, own in metrics["measures"].items()
         if own["simulated"] is not None and own["training"] and own["training"]["median"] and not name.endswith("_text")
     }

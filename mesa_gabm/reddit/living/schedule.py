@@ -4,7 +4,6 @@ import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 from operator import attrgetter
 
 from mesa_gabm.reddit.community import Delivery, Event, Visit
@@ -27,7 +26,7 @@ class Schedule:
     def __init__(self, habits: Habits, start: float, noise: KeyedRandom) -> None:
         self._habits, self._noise = habits, noise
         self._deliveries: list[tuple[float, int, Delivery]] = []
-        self._ties = count()
+        self._queued = 0
         self.personas: dict[str, str] = {}
         self._stand_ins: dict[tuple[int, str], str] = {}
         self._visitors = Visitors(habits.activity, start, noise, self.personas)
@@ -51,7 +50,8 @@ class Schedule:
         reply = notification.reply
         if delay := self._habits.conversations.delay(notification, self._noise.at("delivery", reply.id), waited):
             delivery = Delivery(reply.time + delay, notification.user, notification)
-            heapq.heappush(self._deliveries, (delivery.time, next(self._ties), delivery))
+            self._queued += 1
+            heapq.heappush(self._deliveries, (delivery.time, self._queued, delivery))
 
     def _stands_for(self, visit: Visit) -> float:
         """How many real visits there are for each such visit in the data."""

@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter
 from dataclasses import replace
-from itertools import count
 
 from mesa_gabm.reddit.community import Visit
 from mesa_gabm.reddit.habits.activity import Activity, Standing
@@ -27,7 +26,7 @@ class Visitors:
     ) -> None:
         self._activity, self._noise, self._personas, self._suffix = activity, noise, personas, suffix
         self._queue: list[tuple[float, int, Visit]] = []
-        self._ties = count()
+        self._queued = 0
         self._standings: dict[str, Standing] = {}
         self._visits: Counter[str] = Counter()
         self._arrivals = 0
@@ -79,6 +78,5 @@ class Visitors:
 
     def _queue_visit(self, user: str, standing: Standing, time: float) -> None:
         self._standings[user] = standing
-        heapq.heappush(
-            self._queue, (time, next(self._ties), Visit(time, user, self._activity.post_rate(user, standing)))
-        )
+        self._queued += 1
+        heapq.heappush(self._queue, (time, self._queued, Visit(time, user, self._activity.post_rate(user, standing))))

@@ -160,7 +160,9 @@ def _real(every: Sequence[Json], outcome: str) -> float | None:
     """The real value, if it is the same for all runs and covers all their hours."""
     values = {metrics["measures"].get(outcome, {}).get("real") for metrics in every}
     whole = all(day["real"] for metrics in every for day in metrics["by_day"])
-    return values.pop() if len(values) == 1 and whole else None
+    # Where comments are missing, some real values can be set only beside a run that has lost as many.
+    comparable = not any(outcome in metrics.get("missing_comments", {}).get("thinned", {}) for metrics in every)
+    return values.pop() if len(values) == 1 and whole and comparable else None
 
 
 def _depths(metrics_by_arm: Mapping[str, Sequence[Json]]) -> dict[str, list[int]]:
