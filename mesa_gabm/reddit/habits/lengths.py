@@ -1,5 +1,6 @@
 """How much people write."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -8,6 +9,7 @@ from mesa_gabm.turns import KeyedRandom
 
 # A user's own texts weigh against this many of everybody's.
 _PSEUDO_TEXTS = 3
+_BARE_LINK = re.compile(r"https?://\S+")
 
 
 class Lengths:
@@ -16,7 +18,7 @@ class Lengths:
     def __init__(self, actions: Sequence[Item], answers: Collection[str]) -> None:
         self._texts: dict[tuple[str | None, str], list[str]] = defaultdict(list)
         for item in actions:
-            if item.text.strip():
+            if item.text.strip() and not _BARE_LINK.fullmatch(item.text):
                 kind = "post" if item.is_post else "answer" if item.id in answers else "comment"
                 self._texts[item.author, kind].append(item.text)
                 self._texts[None, kind].append(item.text)

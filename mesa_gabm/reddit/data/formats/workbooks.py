@@ -5,7 +5,7 @@ from datetime import datetime, time
 from pathlib import Path
 
 import pandas as pd
-from openpyxl.utils.escape import unescape  # type: ignore[import-untyped]
+from openpyxl.utils.escape import unescape
 
 from mesa_gabm.delimited import TITLE_LINES
 from mesa_gabm.errors import InputError
