@@ -10,8 +10,8 @@ import pandas as pd
 import typer
 
 from mesa_gabm import GameModel, read_humans
-from mesa_gabm.games.analysis.distances import wasserstein
-from mesa_gabm.games.analysis.plays import by_population
+from mesa_gabm.games.evaluation.distances import wasserstein
+from mesa_gabm.games.evaluation.plays import by_population
 from mesa_gabm.games.humans.experiments import treatments_of, with_halves
 from mesa_gabm.games.humans.summary import per_person
 

@@ -9,9 +9,9 @@ import pandas as pd
 import typer
 
 from mesa_gabm import RedditModel
+from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES
+from mesa_gabm.reddit.evaluation.windows import Window
 from mesa_gabm.reddit.times import HOUR
-from mesa_gabm.reddit.validation.metrics import DISTANCES, MEASURES
-from mesa_gabm.reddit.validation.windows import Window
 
 # These are ratios of counts, which are pooled. The rest describe one window, and are averaged.
 POOLED = ("post_share", "answer_share", "newcomer_share", "mean_depth", "deep_share", "reply_delay_minutes")

@@ -12,8 +12,8 @@ import typer
 from mesa_gabm import RedditModel
 from mesa_gabm.reddit import read_trace
 from mesa_gabm.reddit.data import Trace, with_depths
+from mesa_gabm.reddit.evaluation.metrics import MEASURES
 from mesa_gabm.reddit.habits.missing import estimate_missing
-from mesa_gabm.reddit.validation.metrics import MEASURES
 from mesa_gabm.turns import KeyedRandom
 
 SHARES = (1 / 10, 1 / 5, 1 / 3)

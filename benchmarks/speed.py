@@ -7,13 +7,9 @@ import platform
 from pathlib import Path
 from typing import Annotated
 
-import against_peers
-import gpu
-import merging
-import null_model
-import presets
 import torch
 import typer
+from parts import against_peers, gpu, merging, null_model, presets
 
 
 def main(

@@ -7,7 +7,7 @@ from helpers import FakeBackend, sample_records, write_records
 from mesa_gabm import GenerativeModel
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):

@@ -23,7 +23,7 @@ _loading = threading.Lock()
 
 
 def _transformers(llm: str, engine: Mapping[str, Any], context: int) -> Backend:
-    from mesa_gabm.backends.transformers_backend import TransformersBackend
+    from mesa_gabm.backends.transformers.backend import TransformersBackend
 
     return TransformersBackend(llm, **engine)
 
@@ -32,13 +32,13 @@ def _vllm(llm: str, engine: Mapping[str, Any], context: int) -> Backend:
     if find_spec("vllm") is None:
         raise InputError('The vllm backend needs vLLM. In the project\'s folder, run: pip install ".[vllm]"')
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
-    from mesa_gabm.backends.vllm_backend import VllmBackend
+    from mesa_gabm.backends.vllm.in_process import VllmBackend
 
     return VllmBackend(llm, context, **engine)
 
 
 def _server(llm: str, engine: Mapping[str, Any], url: str) -> Backend:
-    from mesa_gabm.backends.server_backend import ServerBackend
+    from mesa_gabm.backends.vllm.server import ServerBackend
 
     return ServerBackend(llm, url, **engine)
 

@@ -10,7 +10,7 @@ from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.core.language import is_null
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import RedditModel, RedditSettings, read_trace
-from mesa_gabm.reddit.held_out import held_out_period, require_real_data
+from mesa_gabm.reddit.evaluation.held_out import held_out_period, require_real_data
 from mesa_gabm.reddit.times import as_text
 from mesa_gabm.studies import RunFolder
 from mesa_gabm.studies.calibration import CASES, FEEDS, USERS, calibrate

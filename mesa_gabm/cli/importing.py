@@ -10,7 +10,7 @@ from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, show
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import read_trace
-from mesa_gabm.reddit.importing import cautions, describe_trace, imported_table, readiness
+from mesa_gabm.reddit.report.importing import cautions, describe_trace, imported_table, readiness
 from mesa_gabm.studies.folders import replacing
 from mesa_gabm.views.blocks import excerpt, figure, new_table
 

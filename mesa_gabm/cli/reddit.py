@@ -10,7 +10,7 @@ from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.reddit import RedditModel, RedditSettings
-from mesa_gabm.reddit.importing import cautions, describe_trace, readiness
+from mesa_gabm.reddit.report.importing import cautions, describe_trace, readiness
 from mesa_gabm.reddit.times import as_text
 from mesa_gabm.studies import RunFolder
 from mesa_gabm.views.blocks import excerpt, figure, new_table

@@ -15,7 +15,7 @@ from mesa_gabm.core.interventions import Interventions
 from mesa_gabm.core.language import is_null
 from mesa_gabm.core.model import Seed, reads, refuse_without_language
 from mesa_gabm.errors import InputError
-from mesa_gabm.games.analysis import against_humans, log_loss, paper_analysis
+from mesa_gabm.games.evaluation import against_humans, log_loss, paper_analysis
 from mesa_gabm.games.humans import HumanData, Setup, set_up
 from mesa_gabm.games.interventions import ChangeGame
 from mesa_gabm.games.outcomes import outcomes_of

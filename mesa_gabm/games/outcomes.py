@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from mesa_gabm.games.analysis.distances import distances
-from mesa_gabm.games.analysis.paper import behaviour
-from mesa_gabm.games.analysis.plays import by_population
+from mesa_gabm.games.evaluation.distances import distances
+from mesa_gabm.games.evaluation.paper import behaviour
+from mesa_gabm.games.evaluation.plays import by_population
 from mesa_gabm.games.rules import Game
 
 

@@ -1,9 +1,16 @@
 """A subreddit, simulated from its own past."""
 
 from mesa_gabm.reddit.data import Trace, read_trace, thread_graph
-from mesa_gabm.reddit.held_out import HeldOut, held_out_period
-from mesa_gabm.reddit.interventions import InjectPost, Moderator, PinPost, RemoveThread, SuspendUsers, SwitchFeed
+from mesa_gabm.reddit.evaluation.held_out import HeldOut, held_out_period
 from mesa_gabm.reddit.model import RedditModel
+from mesa_gabm.reddit.platform.interventions import (
+    InjectPost,
+    Moderator,
+    PinPost,
+    RemoveThread,
+    SuspendUsers,
+    SwitchFeed,
+)
 from mesa_gabm.reddit.settings import RedditSettings
 
 __all__ = [

@@ -14,23 +14,23 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.interventions import Interventions
 from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit import interventions as kinds
-from mesa_gabm.reddit.agents import Redditor
-from mesa_gabm.reddit.backlog import Backlog
-from mesa_gabm.reddit.community import Community, Visit
 from mesa_gabm.reddit.data import Data, read_trace, thread_graph
 from mesa_gabm.reddit.data.values import parse_time
+from mesa_gabm.reddit.evaluation import Comparison
+from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES
+from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, outcomes_of
 from mesa_gabm.reddit.forum import Forum, Item, table_of
-from mesa_gabm.reddit.living import LivingCommunity
-from mesa_gabm.reddit.log import ActionLog
-from mesa_gabm.reddit.moderation import Moderation
-from mesa_gabm.reddit.outcomes import cannot_respond, outcomes_of
-from mesa_gabm.reddit.paper import PaperCommunity
+from mesa_gabm.reddit.platform import interventions as kinds
+from mesa_gabm.reddit.platform.log import ActionLog
+from mesa_gabm.reddit.platform.moderation import Moderation
+from mesa_gabm.reddit.presets.default import LivingCommunity
+from mesa_gabm.reddit.presets.paper import PaperCommunity
+from mesa_gabm.reddit.presets.preset import Community, Visit
+from mesa_gabm.reddit.presets.redditor import Redditor
 from mesa_gabm.reddit.settings import RedditSettings
+from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
 from mesa_gabm.reddit.training import choose_cutoff, split
-from mesa_gabm.reddit.validation import Comparison
-from mesa_gabm.reddit.validation.metrics import DISTANCES, MEASURES
 from mesa_gabm.selection import ActionSelector, Probes
 from mesa_gabm.turns import Turn
 

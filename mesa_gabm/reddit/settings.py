@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from mesa_gabm.core import Settings
 from mesa_gabm.core.interventions import name_of
 from mesa_gabm.reddit.data.values import parse_time
-from mesa_gabm.reddit.feeds import FEEDS, Feed, newest
+from mesa_gabm.reddit.platform.feeds import FEEDS, Feed, newest
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
 
 Moment = Annotated[

@@ -11,7 +11,7 @@ from mesa_gabm.calibration.bench import Bench, Progress
 from mesa_gabm.calibration.rates import BETAS
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import HeldOut, RedditModel
-from mesa_gabm.reddit.held_out import REWORDINGS
+from mesa_gabm.reddit.evaluation.held_out import REWORDINGS
 from mesa_gabm.studies.runs import RunFolder
 from mesa_gabm.views.figures import calibration_panels, figure_of
 

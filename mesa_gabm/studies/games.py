@@ -6,7 +6,7 @@ from typing import Any
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import GAMES, GameModel, read_humans
-from mesa_gabm.games.analysis import against_humans
+from mesa_gabm.games.evaluation import against_humans
 from mesa_gabm.games.humans import HumanData, comparison_with
 from mesa_gabm.games.settings import game_names
 from mesa_gabm.studies.runs import Run, RunFolder, load_run

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from mesa_gabm.delimited import decoded, read_rows
+from mesa_gabm.core.delimited import decoded, read_rows
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans import excel, otree, ztree
 from mesa_gabm.games.humans.columns import ANSWERS, Columns

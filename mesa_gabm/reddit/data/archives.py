@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from mesa_gabm.delimited import decoded
+from mesa_gabm.core.delimited import decoded
 from mesa_gabm.errors import InputError
 
 if sys.version_info >= (3, 14):

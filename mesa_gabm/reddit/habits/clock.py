@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mesa_gabm.reddit.coverage import Coverage
 from mesa_gabm.reddit.times import DAY, HOUR, TICK, WEEK
+from mesa_gabm.reddit.training.coverage import Coverage
 
 _HOUR_MARKS = np.arange(7 * 24 + 1) * HOUR
 # Each hour of the day starts from this many visits at the average pace, and each weekday from one such day.

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Callable
 from pathlib import Path
 
-from mesa_gabm.delimited import read_rows
+from mesa_gabm.core.delimited import read_rows
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.archives import RECORD_LIMIT, text_lines
 from mesa_gabm.reddit.data.tables import Rows, require_distinct

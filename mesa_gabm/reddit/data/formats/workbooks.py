@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from openpyxl.utils.escape import unescape
 
-from mesa_gabm.delimited import TITLE_LINES
+from mesa_gabm.core.delimited import TITLE_LINES
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.tables import Rows, require_distinct
 

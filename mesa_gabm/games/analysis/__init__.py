@@ -1,7 +1,0 @@
-"""Measuring play: the paper's analysis, and scores against real people."""
-
-from mesa_gabm.games.analysis.humans import against_humans
-from mesa_gabm.games.analysis.paper import paper_analysis
-from mesa_gabm.games.analysis.prediction import log_loss
-
-__all__ = ["against_humans", "log_loss", "paper_analysis"]

@@ -1,0 +1,5 @@
+"""Setting a simulation beside the real window that it never saw."""
+
+from mesa_gabm.reddit.evaluation.comparison import Comparison
+
+__all__ = ["Comparison"]

@@ -1,0 +1,132 @@
+"""Like with like: the same kind of users and the same hours, simulated, real, and on training days."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mesa_gabm.reddit.data import Trace
+from mesa_gabm.reddit.evaluation.metrics import DISTANCES, DISTRIBUTIONS, MEASURES, WEIGHTED, per_user_errors
+from mesa_gabm.reddit.evaluation.windows import Window, copied_from_view
+from mesa_gabm.reddit.forum import Forum, items_of
+from mesa_gabm.reddit.habits.missing import Missing, estimate_missing
+from mesa_gabm.reddit.times import DAY, HOUR, as_datetime
+from mesa_gabm.reddit.training import Training
+from mesa_gabm.reddit.training.coverage import unbroken_until
+
+if TYPE_CHECKING:
+    from mesa_gabm.reddit.model import RedditModel
+
+_TRAINING_WINDOWS = 28
+_BY_DAY = ("actions", "users", "post_share", "answer_share", "newcomer_share", "mean_depth")
+
+
+class Comparison:
+    """A run so far, and its real counterparts.
+
+    Attributes:
+        whole_run: All simulated actions.
+        simulated: Those in the hours that the real data covers, or all of them in a forecast.
+        real: The real actions of those hours, or None in a forecast. They are weighted for missing comments.
+        thinned: `simulated`, less as many comments as the data lacks, for the measures that take no weights.
+    """
+
+    def __init__(self, model: "RedditModel") -> None:
+        self._training, trace = model.training, model.trace
+        start, known = model.training.cutoff, trace.items[trace.items["time"] < model.now]
+        self._found = estimate_missing(model.training)
+        # The paper's set-up learns from the data as it is, and so is compared with it as it is.
+        self._missing = Missing() if model.settings.preset == "paper" else self._found
+        self._forum = _real_forum(trace, model.training, model.now)
+        self._actions = [self._forum.items[item] for item in known["id"][model.community.by_members(known)]]
+        self.whole_run = Window.of(
+            model.simulated, model.forum, start, model.now, lambda item: model.copied.get(item.id), Missing()
+        )
+        end = min(model.now, unbroken_until(trace.items, start))
+        self.real = self._real_window(start, end) if end > start else None
+        self.simulated = self.whole_run.part(start, end - start) if self.real else self.whole_run
+        lost = {item.id for item in model.simulated if self._missing.orphans and not self._missing.keeps(item)}
+        self.thinned = self.simulated.without(lost)
+
+    @cached_property
+    def training_windows(self) -> list[Window]:
+        """The latest covered windows with the same hours of the day. None overlaps another."""
+        coverage, length = self._training.coverage, self.simulated.end - self.simulated.start
+        stride = max(1, math.ceil(length / DAY)) * DAY
+        starts = np.arange(self.simulated.start - stride, self._training.since, -stride)
+        return [
+            self._real_window(start, start + length)
+            for start in starts[coverage.holds(starts, length)][:_TRAINING_WINDOWS]
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `metrics.json`."""
+        simulated, real, training = self.simulated, self.real, self.training_windows
+        window = {"start": as_datetime(simulated.start).isoformat(), "hours": (simulated.end - simulated.start) / HOUR}
+        return {
+            "window": window | {"real": real is not None, "training_windows": len(training)},
+            "left_out_of_training": self._training.left_out,
+            **self._missing_comments(),
+            "measures": {
+                name: {
+                    "simulated": measure(simulated),
+                    "real": real and measure(real),
+                    "training": _span(map(measure, training)),
+                }
+                for name, measure in MEASURES.items()
+            },
+            "distances": real
+            and {
+                name: {
+                    "simulated": distance(simulated, real),
+                    "training": _span(distance(day, real) for day in training),
+                }
+                for name, distance in DISTANCES.items()
+            },
+            "distributions": {
+                name: {"simulated": counts(simulated).tolist(), "real": real and counts(real).tolist()}
+                for name, counts in DISTRIBUTIONS.items()
+            },
+            "per_user": real and per_user_errors(self.thinned, real),
+            "by_day": [self._day(start) for start in np.arange(self.whole_run.start, self.whole_run.end, DAY).tolist()],
+        }
+
+    def _missing_comments(self) -> dict[str, Any]:
+        if not self._found.orphans:
+            return {}
+        thinned = {name: measure(self.thinned) for name, measure in MEASURES.items() if name not in WEIGHTED}
+        corrected = self._missing == self._found
+        return {
+            "missing_comments": {
+                "orphans": self._found.orphans,
+                "share": self._found.share,
+                "with_accounts": 1 - self._found.account,
+                "corrected": corrected,
+                "thinned": thinned if corrected else {},
+            }
+        }
+
+    def _day(self, start: float) -> dict[str, Any]:
+        simulated = self.whole_run.part(start, DAY)
+        real = self.real.part(start, DAY) if self.real and self.real.end >= simulated.end else None
+        sides = {"simulated": simulated, "real": real}
+        measures = {side: day and {name: MEASURES[name](day) for name in _BY_DAY} for side, day in sides.items()}
+        return {"start": as_datetime(start).isoformat(), "hours": (simulated.end - start) / HOUR, **measures}
+
+    def _real_window(self, start: float, end: float) -> Window:
+        return Window.of(
+            self._actions, self._forum, start, end, lambda item: copied_from_view(item, self._forum), self._missing
+        )
+
+
+@lru_cache(maxsize=1)
+def _real_forum(trace: Trace, training: Training, until: float) -> Forum:
+    """The same for all runs of a study."""
+    return Forum(items_of(trace.items[trace.items["time"] < until]), training)
+
+
+def _span(values: Iterable[float | None]) -> dict[str, float] | None:
+    known = [value for value in values if value is not None]
+    return {"low": min(known), "median": float(np.median(known)), "high": max(known)} if known else None

@@ -1,0 +1,138 @@
+"""Measures of a window of actions. A measure that the window cannot give is None."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy.special import rel_entr
+from scipy.stats import wasserstein_distance
+
+from mesa_gabm.reddit.evaluation.windows import Window
+from mesa_gabm.reddit.times import DAY, HOUR, MINUTE, WEEK
+
+# Weights correct these for missing comments. The others are compared on a simulation that lacks as many.
+WEIGHTED = ("actions", "post_share", "answer_share", "mean_depth", "deep_share")
+
+
+def _weights(actions: pd.DataFrame, column: str) -> pd.Series:
+    return actions.get(column, pd.Series(1.0, actions.index))
+
+
+def _weighted_mean(values: pd.Series, weights: pd.Series) -> float | None:
+    known = values.notna().to_numpy()
+    return float(np.average(values[known].astype(float), weights=weights[known])) if known.any() else None
+
+
+def _mean(values: pd.Series) -> float | None:
+    return float(values.mean()) if values.count() else None
+
+
+def _median(values: pd.Series) -> float | None:
+    return float(values.median()) if values.count() else None
+
+
+def depths(window: Window) -> pd.Series:
+    """Of the comments whose depth is known. A top-level comment has depth 1."""
+    return window.comments["depth"].dropna().astype(int)
+
+
+def _depth_weights(window: Window) -> pd.Series:
+    return _weights(window.comments, "chain_weight")[window.comments["depth"].notna().to_numpy()]
+
+
+def fano_factor(window: Window) -> float | None:
+    """Sample variance over mean of the posts in each whole hour, which is 1 for a steady Poisson process."""
+    edges = window.start + HOUR * np.arange((window.end - window.start) // HOUR + 1)
+    if len(edges) < 3:
+        return None
+    counts, _ = np.histogram(window.posts["time"], edges)
+    return float(counts.var(ddof=1) / counts.mean()) if counts.any() else None
+
+
+def reciprocity(window: Window) -> float | None:
+    """Of the ordered pairs of users in which one replied to the other, the share that also ran back."""
+    replies = window.comments[["author", "parent_author"]].dropna()
+    pairs = {(one, other) for one, other in replies.itertuples(index=False) if one != other}
+    return sum((other, one) in pairs for one, other in pairs) / len(pairs) if pairs else None
+
+
+def gini(window: Window) -> float | None:
+    """Half the mean difference in actions between two active users, over their mean. 0 is all alike."""
+    counts = np.sort(window.actions["author"].value_counts().to_numpy())
+    users = len(counts)
+    return float((2 * np.arange(users) - users + 1) @ counts / (users * counts.sum())) if users else None
+
+
+def weekly_retention(window: Window) -> float | None:
+    """The share of one week's users who act in the next, averaged over whole weeks."""
+    starts = window.start + WEEK * np.arange((window.end - window.start) // WEEK)
+    weeks = [set(window.part(start, WEEK).actions["author"]) for start in starts]
+    return _mean(pd.Series([len(one & later) / len(one) for one, later in pairwise(weeks) if one], dtype="float"))
+
+
+MEASURES: dict[str, Callable[[Window], float | None]] = {
+    "actions": lambda window: round(_weights(window.actions, "weight").sum()),
+    "users": lambda window: window.actions["author"].nunique(),
+    "post_share": lambda window: _weighted_mean(window.actions["parent_id"].isna(), _weights(window.actions, "weight")),
+    "answer_share": lambda window: _weighted_mean(window.comments["answer"], _weights(window.comments, "chain_weight")),
+    "newcomer_share": lambda window: _mean(window.actions["newcomer"]),
+    "weekly_retention": weekly_retention,
+    "fano_factor": fano_factor,
+    "mean_depth": lambda window: _weighted_mean(depths(window), _depth_weights(window)),
+    "deep_share": lambda window: _weighted_mean(depths(window) >= 4, _depth_weights(window)),
+    "thread_size": lambda window: _mean(window.comments["thread_id"].value_counts()),
+    "reply_delay_minutes": lambda window: _median(window.comments["delay"] / MINUTE),
+    "reciprocity": reciprocity,
+    "activity_gini": gini,
+    "comment_words": lambda window: _median(window.comments["words"]),
+    "post_words": lambda window: _median(window.posts["words"]),
+    "repeated_text": lambda window: _mean(window.actions["repeated"]),
+    "copied_text": lambda window: _mean(window.actions["copied"]),
+}
+
+
+def hourly_counts(window: Window) -> np.ndarray:
+    """Actions in each hour of the day, in UTC."""
+    hours = (window.actions["time"].to_numpy() % DAY // HOUR).astype(int)
+    return np.bincount(hours, _weights(window.actions, "weight"), 24).round().astype(int)
+
+
+def depth_counts(window: Window) -> np.ndarray:
+    """Comments at each depth, from 1."""
+    return np.bincount(depths(window), _depth_weights(window))[1:].round().astype(int)
+
+
+def depth_distance(first: Window, second: Window) -> float | None:
+    """The Wasserstein distance between the comments' depths."""
+    samples = depths(first), depths(second)
+    weights = _depth_weights(first), _depth_weights(second)
+    return float(wasserstein_distance(*samples, *weights)) if all(map(len, samples)) else None
+
+
+def hourly_distance(first: Window, second: Window) -> float | None:
+    """The total variation distance between the hourly profiles: the share of actions in the wrong hour."""
+    one, other = hourly_counts(first), hourly_counts(second)
+    return float(np.abs(one / one.sum() - other / other.sum()).sum() / 2) if one.any() and other.any() else None
+
+
+DISTANCES = {"depth_distribution": depth_distance, "hourly_profile": hourly_distance}
+DISTRIBUTIONS = {"depth": depth_counts, "hour": hourly_counts}
+
+
+def js_divergence(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Jensen-Shannon divergence in bits along the last axis: 0 for equal distributions, 1 for disjoint."""
+    middle = (first + second) / 2
+    return (rel_entr(first, middle) + rel_entr(second, middle)).sum(axis=-1) / (2 * np.log(2))
+
+
+def per_user_errors(simulated: Window, real: Window) -> dict[str, float | None]:
+    """The gap between each user's simulated and real post rate, averaged over users who act in both."""
+    rates = [side.actions["parent_id"].isna().groupby(side.actions["author"]).mean() for side in (simulated, real)]
+    ours, theirs = rates[0].align(rates[1], join="inner")
+    divergences = js_divergence(*(np.column_stack([rate, 1 - rate]) for rate in (ours, theirs)))
+    return {
+        "users": len(ours),
+        "js_divergence": _mean(pd.Series(divergences)),
+        "post_rate_mae": _mean((ours - theirs).abs()),
+    }

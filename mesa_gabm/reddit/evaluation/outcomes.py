@@ -1,0 +1,53 @@
+"""The numbers that a study compares, and those of them that the model keeps from responding to content."""
+
+from typing import TYPE_CHECKING
+
+from mesa_gabm.core.model import reads
+from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES, per_user_errors
+
+if TYPE_CHECKING:
+    from mesa_gabm.reddit.model import RedditModel
+
+_SCHEDULED = "When users visit and who arrives follow a schedule that no content changes."
+_DRAWN = "Lengths are drawn from real ones, so content changes only their mix."
+_BY_DEFAULT = {
+    "visits": _SCHEDULED,
+    "users": _SCHEDULED + " Only users who come just to answer can differ.",
+    "newcomer_share": _SCHEDULED + " Only answers can move it.",
+    "weekly_retention": _SCHEDULED + " Only answers can move it.",
+    "hourly_profile_distance": _SCHEDULED + " Only answers can move it.",
+    **dict.fromkeys(["comment_words", "post_words"], _DRAWN),
+}
+_IN_THE_PAPER = dict.fromkeys(
+    ["visits", "actions", "users", "newcomer_share", "weekly_retention", "activity_gini", "hourly_profile_distance"],
+    _SCHEDULED,
+)
+_OF_THE_ACTION = {"posts", "post_share", "fano_factor", "post_rate_mae", "post_rate_js_divergence"}
+_OF_THE_TEXT = {"repeated_text", "copied_text", "removed_items"}
+
+
+def outcomes_of(model: "RedditModel") -> dict[str, float | None]:
+    """The measures of the whole run and, where there is real data, the distances from it."""
+    comparison = model.comparison()
+    outcomes = {name: measure(comparison.whole_run) for name, measure in MEASURES.items()}
+    removed = sum(not model.forum.in_view(item, model.now) for item in model.simulated)
+    outcomes |= {"posts": len(comparison.whole_run.posts), "visits": model.visits, "removed_items": removed}
+    if real := comparison.real:
+        errors = per_user_errors(comparison.thinned, real)
+        outcomes |= {f"{name}_distance": distance(comparison.simulated, real) for name, distance in DISTANCES.items()}
+        outcomes |= {"post_rate_mae": errors["post_rate_mae"], "post_rate_js_divergence": errors["js_divergence"]}
+    return outcomes
+
+
+def cannot_respond(model: "RedditModel", outcome: str) -> str | None:
+    paper = model.settings.preset == "paper"
+    if reason := (_IN_THE_PAPER if paper else _BY_DEFAULT).get(outcome):
+        return reason
+    if reads(model.selector):
+        return None
+    if outcome in _OF_THE_ACTION and (paper or outcome in ("posts", "fano_factor")):
+        return "Puppeteered agents post at their rates, whatever they see."
+    # Even puppeteered agents write about what they read, and in the paper's set-up they pick threads by it.
+    if model.language and (paper or outcome in _OF_THE_TEXT):
+        return None
+    return "Puppeteered agents choose without reading: what is on offer can move it, and no words can."

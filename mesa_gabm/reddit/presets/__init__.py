@@ -1,0 +1,1 @@
+"""Who acts when: the default community, and the paper's."""

@@ -1,0 +1,1 @@
+"""Reddit's data and runs in words and figures."""

@@ -1,0 +1,1 @@
+"""What users are shown, and how their own texts are written."""

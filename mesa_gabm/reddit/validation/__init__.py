@@ -1,5 +1,0 @@
-"""Setting a simulation beside the real window that it never saw."""
-
-from mesa_gabm.reddit.validation.comparison import Comparison
-
-__all__ = ["Comparison"]
