@@ -16,6 +16,7 @@ class Logged:
 
     def __init__(self, log, kill_at=()):
         self.log, self.kill_at = Path(log), kill_at
+        self.fingerprint = str(log)
 
     def score(self, requests):
         self._note(requests)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import sys
+import uuid
 
 import pytest
 
@@ -25,6 +26,8 @@ class FakeBackend:
     def __init__(self, logit=hashed_logit, name="fake"):
         self.logit = logit
         self.identity = {"model": name}
+        # Two fakes of one name may answer differently, so each has its own entries in the probe cache.
+        self.fingerprint = uuid.uuid4().hex
         self.batches = []
 
     @property

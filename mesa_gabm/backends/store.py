@@ -6,23 +6,41 @@ import sqlite3
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from mesa_gabm.backends.protocol import Backend
 from mesa_gabm.errors import InputError
-from mesa_gabm.turns import Request, Score, Scores, Text, Usage, Write
+from mesa_gabm.turns import Score, Scores, Text, Write
+from mesa_gabm.turns.requests import Count
 
 FORMAT_VERSION = 1
 # A kill loses at most the requests of one such batch.
 _REQUESTS_A_COMMIT = 256
 
-Asked = TypeVar("Asked", bound=Request | str)
+
+class Storable(Protocol):
+    """A request, which knows its own key and the stored form of its answer."""
+
+    @property
+    def prompt(self) -> str: ...
+
+    @property
+    def probe(self) -> bool: ...
+
+    def contents(self) -> list[dict[str, Any]]: ...
+
+    def stored(self, answer: Any) -> Any: ...
+
+    def restored(self, stored: Any) -> Any: ...
+
+
+Asked = TypeVar("Asked", bound=Storable)
 
 
 class ResponseStore:
@@ -113,7 +131,7 @@ def probe_store() -> Cache:
 
 def batches(requests: Iterable[Asked]) -> Iterator[list[Asked]]:
     """As many requests as one commit holds, sorted so that prompts which start alike stay together."""
-    ordered = sorted(requests, key=lambda request: getattr(request, "prompt", ""))
+    ordered = sorted(requests, key=lambda request: request.prompt)
     return (ordered[start : start + _REQUESTS_A_COMMIT] for start in range(0, len(ordered), _REQUESTS_A_COMMIT))
 
 
@@ -154,24 +172,23 @@ class StoredBackend:
         return self._answer(requests, self._backend.write)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return self._answer(texts, self._backend.count_tokens)
+        return self._answer(
+            list(map(Count, texts)), lambda batch: self._backend.count_tokens([one.prompt for one in batch])
+        )
 
     def recall(self, requests: Iterable[Asked]) -> dict[Asked, Any]:
         """The answers that the store holds."""
-        return self._recall({request: self._key(request) for request in requests})
+        return self._recall({request: self._keys(request) for request in requests})
 
     def keep(self, answers: Mapping[Any, Any]) -> None:
-        self._store.add({self._key(request): _encode(answer) for request, answer in answers.items()})
+        self._store.add({self._keys(request)[0]: request.stored(answer) for request, answer in answers.items()})
 
-    def _key(self, request: Request | str) -> str:
-        content = {"text": request} if isinstance(request, str) else dict(vars(request))
-        content.pop("probe", None)
-        if not content.get("enough"):
-            content.pop("enough", None)
-        return sha256(json.dumps([self._identity, content], sort_keys=True).encode()).hexdigest()
+    def _keys(self, request: Storable) -> list[str]:
+        hashed = (json.dumps([self._identity, content], sort_keys=True) for content in request.contents())
+        return [sha256(content.encode()).hexdigest() for content in hashed]
 
     def _answer(self, requests: Sequence[Asked], compute: Callable[[Sequence[Asked]], list[Any]]) -> list[Any]:
-        keys = {one: self._key(one) for one in requests if not self._probes_only or getattr(one, "probe", False)}
+        keys = {one: self._keys(one) for one in requests if one.probe or not self._probes_only}
         if not keys:
             return compute(requests)
         answers = self._recall(keys)
@@ -185,32 +202,20 @@ class StoredBackend:
             answers.update(zip(unkept, compute(unkept), strict=True))
         return [answers[request] for request in requests]
 
-    def _recall(self, keys: Mapping[Asked, str]) -> dict[Asked, Any]:
-        # A whole text also answers a request for less of it.
-        whole = [(one, self._key(replace(one, enough=None))) for one in keys if isinstance(one, Write) and one.enough]
-        wanted: list[tuple[Any, str]] = [*whole, *keys.items()]
-        stored = self._store.get([key for _, key in wanted])
-        return {request: _decode(request, stored[key]) for request, key in wanted if key in stored}
+    def _recall(self, keys: Mapping[Asked, list[str]]) -> dict[Asked, Any]:
+        stored = self._store.get([key for own in keys.values() for key in own])
+        return {one: one.restored(stored[key]) for one, own in keys.items() for key in reversed(own) if key in stored}
 
     def _fill_in(
-        self, answers: dict[Asked, Any], keys: Mapping[Asked, str], compute: Callable[[Sequence[Asked]], list[Any]]
+        self,
+        answers: dict[Asked, Any],
+        keys: Mapping[Asked, list[str]],
+        compute: Callable[[Sequence[Asked]], list[Any]],
     ) -> None:
         # A probe and a live request can have one key. They get one answer, or a replay would differ.
-        missing = {key: request for request, key in keys.items() if request not in answers}
+        missing = {own[0]: request for request, own in keys.items() if request not in answers}
         for batch in batches(missing.values()):
             answers.update(zip(batch, compute(batch), strict=True))
-            self._store.add({keys[request]: _encode(answers[request]) for request in batch})
+            self._store.add({keys[request][0]: request.stored(answers[request]) for request in batch})
         for request in keys.keys() - answers.keys():
-            answers[request] = _decode(request, _encode(answers[missing[keys[request]]]))
-
-
-def _encode(answer: Scores | Text | int) -> Any:
-    if isinstance(answer, Scores):
-        return answer.logprobs
-    return [answer.text, answer.cut_off] if isinstance(answer, Text) else int(answer)
-
-
-def _decode(request: Request | str, stored: Any) -> Scores | Text | int:
-    if isinstance(request, Score):
-        return Scores(tuple(stored), Usage(stored_responses_used=1))
-    return Text(stored[0], stored[1], Usage(stored_responses_used=1)) if isinstance(request, Write) else stored
+            answers[request] = request.restored(request.stored(answers[missing[keys[request][0]]]))

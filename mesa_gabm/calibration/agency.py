@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_gabm.calibration.bench import Bench, Progress
-from mesa_gabm.calibration.cases import Case, Replay, Rewording, replay
+from mesa_gabm.calibration.cases import Case, Rewording, Scored, replay
 from mesa_gabm.calibration.scoring import brier_scores, estimate, information, log_losses
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
@@ -45,10 +45,10 @@ class AgencyTest:
 @dataclass(frozen=True)
 class _Trial:
     case: Case
-    real: Replay
+    real: Scored
     control: np.ndarray
     informed: np.ndarray
-    reworded: dict[str, Replay]
+    reworded: dict[str, Scored]
 
 
 def choose_beta(model: GenerativeModel, cases: Sequence[Case], progress: Progress | None = None) -> BetaChoice:
@@ -56,14 +56,14 @@ def choose_beta(model: GenerativeModel, cases: Sequence[Case], progress: Progres
     return _choose(cases, _replay_all(Bench(model, progress), cases))
 
 
-def _replay_all(bench: Bench, cases: Sequence[Case]) -> list[Replay]:
+def _replay_all(bench: Bench, cases: Sequence[Case]) -> list[Scored]:
     if not cases:
         raise InputError("There are no validation cases to choose beta on.")
     replays = (replay(bench, case.decision, bench.model.probes(case.decision.name), BETAS) for case in cases)
     return bench.run("Choosing beta", together(replays))
 
 
-def _choose(cases: Sequence[Case], replays: Sequence[Replay]) -> BetaChoice:
+def _choose(cases: Sequence[Case], replays: Sequence[Scored]) -> BetaChoice:
     losses = {beta: log_losses(cases, [own.bayesian(beta) for own in replays]) for beta in BETAS}
     means = {beta: float(np.average(own, weights=[case.weight for case in cases])) for beta, own in losses.items()}
     best = min(BETAS, key=means.__getitem__)

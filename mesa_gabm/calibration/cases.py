@@ -66,7 +66,7 @@ class Rewording:
 
 
 @dataclass(frozen=True)
-class Replay:
+class Scored:
     """The language model's logits on a decision, and the offsets for it at each beta."""
 
     decision: Decision
@@ -80,7 +80,7 @@ class Replay:
         )
 
 
-def replay(bench: Bench, decision: Decision, probes: Probes, betas: Sequence[float]) -> Turn[Replay]:
+def replay(bench: Bench, decision: Decision, probes: Probes, betas: Sequence[float]) -> Turn[Scored]:
     estimator, reader = bench.selector.estimator_in_use, bench.reader(probes)
 
     def fit() -> Turn[dict[float, np.ndarray]]:
@@ -91,4 +91,4 @@ def replay(bench: Bench, decision: Decision, probes: Probes, betas: Sequence[flo
 
     turns: list[Turn[Any]] = [bench.logits(decision), fit()]
     logits, offsets = yield from together(turns)
-    return Replay(decision, logits, offsets)
+    return Scored(decision, logits, offsets)

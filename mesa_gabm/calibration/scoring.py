@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.spatial.distance import jensenshannon
 from scipy.special import rel_entr
 
 from mesa_gabm.calibration.cases import Case
@@ -33,6 +34,13 @@ def information(cases: Sequence[Case], predictions: Sequence[np.ndarray]) -> np.
     """
     pairs = zip(cases, predictions, strict=True)
     return np.array([rel_entr(own, case.decision.target).sum() / np.log(2) for case, own in pairs])
+
+
+def js_divergence(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Jensen-Shannon divergence in bits along the last axis: 0 for equal distributions, 1 for disjoint ones."""
+    # For equal ones, rounding can leave scipy the root of a negative number.
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(jensenshannon(first, second, base=2, axis=-1)) ** 2
 
 
 def estimate(cases: Sequence[Case], values: np.ndarray) -> dict[str, float | None]:

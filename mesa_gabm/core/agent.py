@@ -8,7 +8,7 @@ import mesa
 import numpy as np
 
 from mesa_gabm.core.model import GenerativeModel
-from mesa_gabm.selection import ActionSelector, Decision, Puppeteered, Situation
+from mesa_gabm.selection import ActionSelector, Decision, Situation
 from mesa_gabm.turns import KeyedRandom, Score, Text, Turn, Write, ask
 from mesa_gabm.turns.waves import Running
 
@@ -55,7 +55,7 @@ class GenerativeAgent(mesa.Agent):
         decision = self.model.timeline.adjusted(decision)
         noise = self.noise(decision.name)
         reading: dict[str, Any] = {"prompt": None, "raw": None}
-        if type(selector) is Puppeteered and decision.rates is not None:
+        if selector.gives_rates and decision.rates is not None:
             # The rates are checked already, and large null models spend their time here.
             probabilities: list[Any] = list(decision.rates)
         else:

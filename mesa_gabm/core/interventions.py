@@ -5,18 +5,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar, Protocol, TypeAlias
 
 import pandas as pd
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from mesa_gabm.core.settings import Checked
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection import Autonomous, Decision
-
-if TYPE_CHECKING:
-    from mesa_gabm.core.model import GenerativeModel
-
+from mesa_gabm.selection import ActionSelector, Decision
 
 _MISSPELT = 0.7
 
@@ -58,6 +54,22 @@ class Intervention(Checked, ABC):
         """Make the change, before the step's first turn."""
 
 
+class Intervened(Protocol):
+    """What interventions need of a model."""
+
+    intervention_kinds: ClassVar[Sequence[type[Intervention]]]
+    timeline: "Timeline"
+
+    @property
+    def step_number(self) -> int: ...
+
+    def steps_until(self, at: float | str) -> int: ...
+
+    def options_by_decision(self) -> Mapping[str, Sequence[str]] | None: ...
+
+    def selectors_in_use(self) -> list[ActionSelector]: ...
+
+
 class ScaleRates(Intervention):
     """Multiplies one option's target rate, up to 1. The other options share the rest as they did before."""
 
@@ -66,8 +78,8 @@ class ScaleRates(Intervention):
     option: Annotated[str, Field(coerce_numbers_to_str=True)]
     factor: float = Field(ge=0)
 
-    def check_fit(self, model: "GenerativeModel") -> None:
-        if all(type(selector) is Autonomous for selector in model.selectors_in_use()):
+    def check_fit(self, model: Intervened) -> None:
+        if not any(selector.uses_rates for selector in model.selectors_in_use()):
             raise InputError("Autonomous agents have no use for rates, so scale-rates could not move them.")
         known = model.options_by_decision()
         if known is not None and self.decision not in known:
@@ -79,11 +91,11 @@ class ScaleRates(Intervention):
                 f"{self.decision!r} has no option {self.option!r}, only {', '.join(known[self.decision])}."
             )
 
-    def apply(self, model: "GenerativeModel") -> None:
+    def apply(self, model: Intervened) -> None:
         self.check_fit(model)
         model.timeline.adjustments.append(self._scaled)
 
-    def check_effect(self, model: "GenerativeModel", ended: bool) -> None:
+    def check_effect(self, model: Intervened, ended: bool) -> None:
         met = model.timeline.options_met
         if model.options_by_decision() is not None or self.option in met.get(self.decision, ()):
             return
@@ -113,7 +125,7 @@ class Call(Intervention):
     kind = "call"
     function: Function
 
-    def apply(self, model: "GenerativeModel") -> None:
+    def apply(self, model: Intervened) -> None:
         self.function(model)
 
 
@@ -123,7 +135,7 @@ Interventions: TypeAlias = Intervention | Mapping[str, Any] | Iterable[Intervent
 class Timeline:
     """A model's interventions, those that are still to come, and the standing changes to its decisions."""
 
-    def __init__(self, model: "GenerativeModel", given: Interventions) -> None:
+    def __init__(self, model: Intervened, given: Interventions) -> None:
         self._model = model
         one = isinstance(given, Intervention | Mapping | str) or not isinstance(given, Iterable | None)
         listed: Any = [given] if one else given or []

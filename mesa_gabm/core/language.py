@@ -55,10 +55,10 @@ class Language:
     def engine(self) -> Backend:
         if self._llm is None:
             raise InputError("This step needs a language model, and llm is none.")
-        if not isinstance(self._llm, str):
-            return self._llm
-        loaded = load_backend(self._llm, self._kind, self._settings, self._context, self._server)
-        return StoredBackend(loaded, probe_store(), probes_only=True)
+        llm = self._llm
+        if isinstance(llm, str):
+            llm = load_backend(llm, self._kind, self._settings, self._context, self._server)
+        return StoredBackend(llm, probe_store(), probes_only=True)
 
     @property
     def identity(self) -> dict[str, Any] | None:

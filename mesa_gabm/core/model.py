@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import mesa
 import numpy as np
@@ -16,18 +16,20 @@ from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core.interventions import Call, Intervention, Interventions, ScaleRates, Timeline
 from mesa_gabm.core.language import Language, is_null
 from mesa_gabm.core.settings import Settings
+from mesa_gabm.core.tables import number_or_none
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection import ActionSelector, Autonomous, Bayesian, Probes, Puppeteered, describe
+from mesa_gabm.selection import ActionSelector, Probes, describe
 from mesa_gabm.turns import KeyedRandom, Turn, Usage, drive, metered, together
-
-if TYPE_CHECKING:
-    from mesa_gabm.core.agent import GenerativeAgent
 
 DECISION_COLUMNS = ["step", "agent", "decision", "options", "target", "probabilities", "choice", "prompt", "raw"]
 # Room beyond the token budget for the chat template, a rationale and the informed selector's rates.
 _CONTEXT_MARGIN = 1024
 
 Seed = int | np.integer | np.random.Generator | np.random.SeedSequence | None
+
+
+class TakesTurns(Protocol):
+    def turn(self) -> Turn[Any]: ...
 
 
 class GenerativeModel(mesa.Model):
@@ -68,7 +70,7 @@ class GenerativeModel(mesa.Model):
         self.selector = self.settings.selector(selector)
         self.unused_settings = self.settings.unused(self.populations_given(selector))
         if is_null(llm):
-            refuse_without_language(self.selector)
+            self.selector.require_no_language()
         context = self.settings.token_budget + self.settings.max_tokens + _CONTEXT_MARGIN
         self.language = Language(llm, backend, engine, context, server)
         self.noise = KeyedRandom.of(self.seed)
@@ -139,7 +141,7 @@ class GenerativeModel(mesa.Model):
         yield from self.take_turns(self.agents)
         self.datacollector.collect(self)
 
-    def take_turns(self, agents: Iterable["GenerativeAgent"]) -> Turn[list[Any]]:
+    def take_turns(self, agents: Iterable[TakesTurns]) -> Turn[list[Any]]:
         """The agents' turns side by side, and what each returned."""
         return together([agent.turn() for agent in agents])
 
@@ -182,7 +184,7 @@ class GenerativeModel(mesa.Model):
         """The numbers that a study compares. By default, the last value of each numeric model reporter."""
         last = {name: values[-1] for name, values in self.datacollector.model_vars.items() if values}
         numbers = {name: value for name, value in last.items() if isinstance(value, Real | np.bool_ | None)}
-        return {name: None if value is None or math.isnan(value) else float(value) for name, value in numbers.items()}
+        return {name: number_or_none(value) for name, value in numbers.items()}
 
     def outcome_range(self, outcome: str) -> tuple[float, float]:
         """The least and the most that an outcome can be. A study keeps its intervals within them."""
@@ -190,7 +192,7 @@ class GenerativeModel(mesa.Model):
 
     def cannot_respond(self, outcome: str) -> str | None:
         """Why the outcome cannot respond to what agents read, if this model builds that in."""
-        deaf = not any(map(reads, self.selectors_in_use()))
+        deaf = all(selector.gives_rates for selector in self.selectors_in_use())
         return "Puppeteered agents do not read, so no words can move it." if deaf else None
 
     def selectors_in_use(self) -> list[ActionSelector]:
@@ -218,14 +220,3 @@ def _whole_seed(rng: Seed) -> int:
     if not isinstance(rng, Integral) or isinstance(rng, bool) or rng < 0:
         raise InputError(f"The seed must be a whole number from 0 upward, not {rng!r}.")
     return int(rng)
-
-
-def reads(selector: ActionSelector) -> bool:
-    """Whether what an agent sees can move the selector's probabilities."""
-    return not (isinstance(selector, Puppeteered) or (isinstance(selector, Bayesian) and selector.beta == 0))
-
-
-def refuse_without_language(selector: ActionSelector) -> None:
-    if isinstance(selector, Autonomous) or (isinstance(selector, Bayesian) and selector.beta > 0):
-        name = type(selector).__name__.lower()
-        raise InputError(f"The {name} selector needs a language model. With llm none, use puppeteered.")

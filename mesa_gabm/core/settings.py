@@ -3,13 +3,12 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from mesa_gabm.errors import InputError, UnusedSetting
-from mesa_gabm.selection import ActionSelector, Bayesian, CountedPrior, SolvedOffsets, make_selector
+from mesa_gabm.selection import ActionSelector, CountedPrior, SolvedOffsets, make_selector
 
 _SELECTOR_SETTINGS = {"beta", "estimator", "reasoning", "probe_tolerance", "max_probes"}
 _EXPONENT = re.compile(r"\d+(\.\d+)?[eE]\+?\d+")
@@ -73,9 +72,7 @@ class Settings(Checked):
             return make_selector(selector, self.beta, estimator, self.reasoning)
         if ignored := sorted(self.model_fields_set & _SELECTOR_SETTINGS):
             raise InputError(f"Give {ignored[0]} to the selector object itself, or give the selector by name.")
-        if isinstance(selector, Bayesian) and selector.estimator is None:
-            return replace(selector, estimator=estimator)
-        return selector
+        return selector.with_estimator(estimator)
 
     def unused(self, selectors: Iterable[object]) -> list[str]:
         """The settings that were given, and that none of these selectors' names has a use for."""

@@ -13,7 +13,7 @@ from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.interventions import Interventions
 from mesa_gabm.core.language import is_null
-from mesa_gabm.core.model import Seed, reads, refuse_without_language
+from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.evaluation import against_humans, log_loss, paper_analysis
 from mesa_gabm.games.humans import HumanData, Setup, set_up
@@ -27,7 +27,7 @@ from mesa_gabm.games.rules.mind import MINDS
 from mesa_gabm.games.session import PLAY_TYPES, Session, plays_table, sessions_of
 from mesa_gabm.games.settings import GameSettings, game_names, listed, split_parameters
 from mesa_gabm.games.size import check_size
-from mesa_gabm.selection import ActionSelector, Decision, Probes, Puppeteered, describe
+from mesa_gabm.selection import ActionSelector, Decision, Probes, describe
 from mesa_gabm.turns import Turn, together
 
 Population = str | ActionSelector
@@ -78,13 +78,13 @@ class GameModel(GenerativeModel):
             for name, given in own.items()
         }
         self.populations, self.selectors = _populations(players, selector, is_null(llm), settings)
-        readers = [one for one in self.selectors.values() if not isinstance(one, Puppeteered)]
+        readers = [one for one in self.selectors.values() if not one.gives_rates]
         self._size = settings.agents or (48 if readers else 240)
         counts = {name: self._players_in(setup.game, settings) for name, setup in self.setups.items()}
         everybody = {name: count * len(self.populations) for name, count in counts.items()}
         check_size({name: setup.game for name, setup in self.setups.items()}, everybody)
         for reader in readers if is_null(llm) else ():
-            refuse_without_language(reader)
+            reader.require_no_language()
         super().__init__("puppeteered", llm if readers else None, backend, engine, rng, settings, server, interventions)
         self.language.remember_scores()
         # The rules in force. Rates and probes stay with those that the run began with, in `setups`.
@@ -150,7 +150,7 @@ class GameModel(GenerativeModel):
         return {"parameters": super().defaults()["parameters"] | {"games": games}}
 
     def cannot_respond(self, outcome: str) -> str | None:
-        deaf = [name for name in self.populations if name not in self.selectors or not reads(self.selectors[name])]
+        deaf = [name for name in self.populations if name not in self.selectors or self.selectors[name].gives_rates]
         # Players who do not read still respond to partners who do, and fidelity is to the first population.
         among_readers = self.settings.mixed and len(deaf) < len(self.populations)
         if among_readers or (outcome.endswith(" fidelity") and self.populations[0] not in deaf):

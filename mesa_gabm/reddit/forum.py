@@ -11,6 +11,7 @@ from operator import attrgetter
 
 import pandas as pd
 
+from mesa_gabm.core.tables import with_nones
 from mesa_gabm.reddit.training import Training
 
 _TIME = attrgetter("time")
@@ -45,8 +46,7 @@ ITEM_COLUMNS = [column.name for column in fields(Item)]
 
 
 def items_of(table: pd.DataFrame) -> list[Item]:
-    columns = table[ITEM_COLUMNS[:-1]].astype(object)
-    return list(map(Item, *(column.tolist() for _, column in columns.where(columns.notna(), None).items())))
+    return list(map(Item, *(column.tolist() for _, column in with_nones(table[ITEM_COLUMNS[:-1]]).items())))
 
 
 @lru_cache(maxsize=2)

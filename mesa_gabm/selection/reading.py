@@ -29,7 +29,7 @@ def _normalised(scores: Scores, decision: Decision) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProbeReading:
     """A probe context and the model's logits on it."""
 
     decision: Decision
@@ -43,7 +43,7 @@ class ProbeReader:
     probes: Probes
     reasoning: bool = False
 
-    def read(self, wanted: Iterable[tuple[Hashable, int]]) -> Turn[list[Reading]]:
+    def read(self, wanted: Iterable[tuple[Hashable, int]]) -> Turn[list[ProbeReading]]:
         """The readings for pairs of a calibration and an index, in one batch."""
         pairs, memory = list(wanted), self.probes.memory
         missing = [pair for pair in pairs if ("reading", self.reasoning, *pair) not in memory]
@@ -62,10 +62,10 @@ class ProbeReader:
         answers = (yield [Score(one.prompt, tuple(one.options), probe=True) for one in decisions]) if pairs else []
         for pair, decision, scores in zip(pairs, decisions, answers, strict=True):
             if (key := ("reading", False, *pair)) not in self.probes.memory:
-                self.probes.memory[key] = Reading(decision, _normalised(scores, decision))
+                self.probes.memory[key] = ProbeReading(decision, _normalised(scores, decision))
 
     def _read_one(self, calibration: Hashable, index: int) -> Turn:
         decision = self._context(calibration, index)
         noise = KeyedRandom.of("probe", decision.name, calibration, index)
         logits = yield from read_logits(decision, noise, self.reasoning, probe=True)
-        self.probes.memory["reading", self.reasoning, calibration, index] = Reading(decision, logits)
+        self.probes.memory["reading", self.reasoning, calibration, index] = ProbeReading(decision, logits)

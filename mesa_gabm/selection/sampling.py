@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection.reading import ProbeReader, Reading
+from mesa_gabm.selection.reading import ProbeReader, ProbeReading
 from mesa_gabm.turns import Turn
 
 # The contexts read before a spread is first estimated.
@@ -116,7 +116,7 @@ class ProbeSampler:
         return logits
 
 
-def _tabulate(readings: Sequence[Reading]) -> tuple[tuple[str, ...], np.ndarray, np.ndarray | None]:
+def _tabulate(readings: Sequence[ProbeReading]) -> tuple[tuple[str, ...], np.ndarray, np.ndarray | None]:
     labels = tuple(sorted({label for reading in readings for label in reading.decision.options}))
     logits = np.full((len(readings), len(labels)), np.nan)
     rates = np.zeros_like(logits) if readings[0].decision.rates is not None else None

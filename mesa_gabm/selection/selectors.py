@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +18,34 @@ ESTIMATORS: dict[str, Estimator] = {"solved": SolvedOffsets(), "counted": Counte
 
 
 class ActionSelector(ABC):
-    """Turns a decision into probabilities. The agent does the sampling."""
+    """Turns a decision into probabilities. The agent does the sampling.
+
+    Attributes:
+        needs_language: Whether it cannot do without a language model.
+        uses_rates: Whether a decision's rates can move its probabilities.
+        gives_rates: Whether its probabilities are the rates, whatever the agent sees.
+    """
+
+    @property
+    def needs_language(self) -> bool:
+        return False
+
+    @property
+    def uses_rates(self) -> bool:
+        return True
+
+    @property
+    def gives_rates(self) -> bool:
+        return False
+
+    def require_no_language(self) -> None:
+        if self.needs_language:
+            name = type(self).__name__.lower()
+            raise InputError(f"The {name} selector needs a language model. With llm none, use puppeteered.")
+
+    def with_estimator(self, estimator: Estimator) -> "ActionSelector":
+        """The selector with the model's estimator, if it needs one and has none."""
+        return self
 
     @abstractmethod
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
@@ -27,6 +55,8 @@ class ActionSelector(ABC):
 @dataclass(frozen=True)
 class Puppeteered(ActionSelector):
     """The agent's empirical rates, whatever it sees."""
+
+    gives_rates = True
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
         yield from ()
@@ -38,6 +68,8 @@ class Autonomous(ActionSelector):
     """The language model's own probabilities, after it has written a rationale if `reasoning`."""
 
     reasoning: bool = False
+    needs_language = True
+    uses_rates = False
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
         return np.exp((yield from read_logits(decision, situation.noise, self.reasoning)))
@@ -46,6 +78,8 @@ class Autonomous(ActionSelector):
 @dataclass(frozen=True)
 class Informed(Autonomous):
     """As `Autonomous`, with the rates written into the prompt as percentages."""
+
+    uses_rates = True
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
         pairs = zip(decision.options, decision.target, strict=True)
@@ -75,6 +109,17 @@ class Bayesian(ActionSelector):
             raise InputError(f"Unknown estimator {self.estimator!r}. Choose from: {', '.join(ESTIMATORS)}.")
 
     @property
+    def needs_language(self) -> bool:
+        return self.beta > 0
+
+    @property
+    def gives_rates(self) -> bool:
+        return self.beta == 0
+
+    def with_estimator(self, estimator: Estimator) -> "Bayesian":
+        return self if self.estimator else replace(self, estimator=estimator)
+
+    @property
     def estimator_in_use(self) -> Estimator:
         return self.estimator if isinstance(self.estimator, Estimator) else ESTIMATORS[self.estimator or "solved"]
 
@@ -96,12 +141,21 @@ class Bayesian(ActionSelector):
 
 def describe(part: ActionSelector | Estimator) -> dict[str, Any]:
     """A selector's name and its public attributes that are plain values, for the record of a run."""
-    settings = {
-        name: describe(value) if isinstance(value, ActionSelector | Estimator) else value
-        for name, value in vars(part).items()
-        if not name.startswith("_") and isinstance(value, ActionSelector | Estimator | str | int | float)
-    }
-    return {"name": type(part).__name__, **settings}
+    settings = {name: _plain(value) for name, value in vars(part).items() if not name.startswith("_")}
+    return {"name": type(part).__name__, **{name: value for name, value in settings.items() if value is not None}}
+
+
+def _plain(value: object) -> Any:
+    """JSON values, or None for what has none."""
+    if isinstance(value, ActionSelector | Estimator):
+        return describe(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(name): _plain(part) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value if isinstance(value, str | int | float) else None
 
 
 def make_selector(name: str, beta: float, estimator: Estimator, reasoning: bool) -> ActionSelector:

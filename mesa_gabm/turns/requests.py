@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,16 @@ class Score:
     prompt: str
     options: tuple[str, ...]
     probe: bool = False
+
+    def contents(self) -> list[dict[str, Any]]:
+        """What a store keys it by. Any further entry is that of another request whose answer serves as well."""
+        return [{"prompt": self.prompt, "options": self.options}]
+
+    def stored(self, answer: "Scores") -> Any:
+        return answer.logprobs
+
+    def restored(self, stored: Any) -> "Scores":
+        return Scores(tuple(stored), Usage(stored_responses_used=1))
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,34 @@ class Write:
 
     def is_enough(self, text: str) -> bool:
         return bool(self.enough and re.match(self.enough, text))
+
+    def contents(self) -> list[dict[str, Any]]:
+        # A whole text also answers a request for less of it.
+        whole = {name: value for name, value in vars(self).items() if name not in ("probe", "enough")}
+        return [whole | {"enough": self.enough}, whole] if self.enough else [whole]
+
+    def stored(self, answer: "Text") -> Any:
+        return [answer.text, answer.cut_off]
+
+    def restored(self, stored: Any) -> "Text":
+        return Text(stored[0], stored[1], Usage(stored_responses_used=1))
+
+
+@dataclass(frozen=True)
+class Count:
+    """Asks how many tokens a text has."""
+
+    prompt: str
+    probe: bool = False
+
+    def contents(self) -> list[dict[str, Any]]:
+        return [{"text": self.prompt}]
+
+    def stored(self, answer: int) -> Any:
+        return int(answer)
+
+    def restored(self, stored: Any) -> int:
+        return stored
 
 
 @dataclass

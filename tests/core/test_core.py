@@ -84,3 +84,20 @@ def test_bad_arguments_are_refused_before_a_model_loads(arguments, cause):
 def test_importing_the_package_loads_no_engine():
     program = "import sys, mesa_gabm.cli; print({'torch', 'transformers', 'vllm', 'solara'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_a_backend_given_as_an_object_uses_the_probe_cache():
+    engine = FakeBackend()
+    assert Election(llm=engine, rng=1).outcome() == Election(llm=engine, rng=1).outcome()
+    assert sum(request.probe for request in engine.requests) == 4
+
+
+def test_a_selectors_tuples_are_recorded():
+    class Tilted(ActionSelector):
+        def __init__(self):
+            self.tilts = (0.5, np.float32(2))
+
+        def probabilities(self, decision, situation):
+            yield from ()
+
+    assert Election(llm="none", selector=Tilted()).description()["parameters"]["selector"]["tilts"] == [0.5, 2]

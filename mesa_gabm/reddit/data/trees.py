@@ -6,6 +6,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from mesa_gabm.core.tables import rows_of
+
 
 def with_parents(items: pd.DataFrame) -> pd.DataFrame:
     """The items with a prefix on every `parent_id`, which takes knowing all ids where a file left it out."""
@@ -56,7 +58,7 @@ def with_depths(items: pd.DataFrame) -> pd.DataFrame:
 def thread_graph(items: pd.DataFrame) -> nx.DiGraph:
     """A node for each item, with its columns as attributes, and an edge from each item to its replies."""
     graph = nx.DiGraph()
-    rows = items.astype(object).where(items.notna(), None).to_dict("records")
+    rows = rows_of(items)
     graph.add_nodes_from((row["id"], row) for row in rows)
     graph.add_edges_from((row["parent_id"], row["id"]) for row in rows if row["id"] != row["parent_id"] in graph)
     return graph

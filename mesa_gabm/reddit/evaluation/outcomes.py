@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from mesa_gabm.core.model import reads
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES, per_user_errors
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def cannot_respond(model: "RedditModel", outcome: str) -> str | None:
     paper = model.settings.preset == "paper"
     if reason := (_IN_THE_PAPER if paper else _BY_DEFAULT).get(outcome):
         return reason
-    if reads(model.selector):
+    if not model.selector.gives_rates:
         return None
     if outcome in _OF_THE_ACTION and (paper or outcome in ("posts", "fano_factor")):
         return "Puppeteered agents post at their rates, whatever they see."
