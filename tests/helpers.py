@@ -23,11 +23,11 @@ def hashed_logit(prompt, option):
 class FakeBackend:
     """Deterministic, and sensitive to every character of a prompt. A token is a word."""
 
-    def __init__(self, logit=hashed_logit, name="fake"):
+    def __init__(self, logit=hashed_logit, name="fake", fingerprint=None):
         self.logit = logit
         self.identity = {"model": name}
         # Two fakes of one name may answer differently, so each has its own entries in the probe cache.
-        self.fingerprint = uuid.uuid4().hex
+        self.fingerprint = fingerprint or uuid.uuid4().hex
         self.batches = []
 
     @property

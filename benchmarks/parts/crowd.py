@@ -7,8 +7,7 @@ from typing import Any
 from parts.timing import LLM
 
 from mesa_gabm import RedditModel
-from mesa_gabm.reddit.presets.preset import Visit
-from mesa_gabm.turns import drive, metered
+from mesa_gabm.reddit.platform.events import Visit
 
 OUTPUT_CAP = 64
 
@@ -27,19 +26,19 @@ class Scenario:
     def for_peers(self) -> dict[str, Any]:
         """The very titles and histories that our prompts hold."""
         model, now = self.model, self.model.now
-        histories = [model.community.prompts._history(model.community.history(user, now)) for user in self.users]
+        scene = model.community.scene
+        histories = [scene.pages._history(scene.history(user, now)) for user in self.users]
         titles = [post.title[:200] for post in model.feed_for("", now)]
         return {"llm": LLM, "server": self.server, "steps": self.steps, "titles": titles, "histories": histories}
 
     def run(self) -> dict[str, float]:
         model, start = self.model, time.perf_counter()
-        agents = [model.community.agent(user) for user in self.users]
-        items = []
+        agents = [model._redditor(user) for user in self.users]
         for _ in range(self.steps):
             model.steps += 1
             for agent in agents:
                 agent.agenda.append(Visit(model.now, agent.name, post_rate=0.1))
-            items += drive(metered(model.take_turns(agents), model.usage), model.language.answer)
-            model.backlog.finish()
-        completed = sum(bool(item.text) for own in items for item in own)
+            model.carry_out(model.take_turns(agents))
+            model.carry_out(model.backlog.write_all())
+        completed = sum(bool(item.text) for agent in agents for item in agent.outbox)
         return {"seconds": time.perf_counter() - start, "attempts": len(agents) * self.steps, "completed": completed}

@@ -19,13 +19,17 @@ def simulate(engine: TimedEngine, data: Path, preset: str, cutoff: str, hours: f
         start = time.perf_counter()
         model = RedditModel(data, "bayesian", LLM, "transformers", rng=0, preset=preset, cutoff=cutoff, hours=hours)
         (folder := RunFolder(f"{scratch}/run")).attach(model)
-        while model.running:
-            model.step()
+        readings = []
+
+        def read() -> None:
             if not model.running:
                 folder.save(model)
             if not model.running or model.step_number % STEPS_A_READING == 0:
-                model.backlog.finish()
-                yield figures_of(model, engine, time.perf_counter() - start)
+                model.carry_out(model.backlog.write_all())
+                readings.append(figures_of(model, engine, time.perf_counter() - start))
+
+        model.run_model(read)
+        yield from readings
 
 
 def figures_of(model: RedditModel, engine: TimedEngine, seconds: float) -> dict[str, float]:

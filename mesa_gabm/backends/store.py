@@ -192,30 +192,19 @@ class StoredBackend:
         if not keys:
             return compute(requests)
         answers = self._recall(keys)
-        if self._probes_only and len(answers) < len(keys):
-            with self._store.alone():
+        with ExitStack() as held:
+            if self._probes_only and len(answers) < len(keys):
+                held.enter_context(self._store.alone())
                 answers = self._recall(keys)
-                self._fill_in(answers, keys, compute)
-        else:
-            self._fill_in(answers, keys, compute)
-        if unkept := [request for request in dict.fromkeys(requests) if request not in answers]:
-            answers.update(zip(unkept, compute(unkept), strict=True))
+            # A probe and a live request can have one key. They get one answer, or a replay would differ.
+            missing = {own[0]: request for request, own in keys.items() if request not in answers}
+            for batch in batches([*missing.values(), *(one for one in dict.fromkeys(requests) if one not in keys)]):
+                answers.update(zip(batch, compute(batch), strict=True))
+                self._store.add({keys[one][0]: one.stored(answers[one]) for one in batch if one in keys})
+        for request in keys.keys() - answers.keys():
+            answers[request] = request.restored(request.stored(answers[missing[keys[request][0]]]))
         return [answers[request] for request in requests]
 
     def _recall(self, keys: Mapping[Asked, list[str]]) -> dict[Asked, Any]:
         stored = self._store.get([key for own in keys.values() for key in own])
         return {one: one.restored(stored[key]) for one, own in keys.items() for key in reversed(own) if key in stored}
-
-    def _fill_in(
-        self,
-        answers: dict[Asked, Any],
-        keys: Mapping[Asked, list[str]],
-        compute: Callable[[Sequence[Asked]], list[Any]],
-    ) -> None:
-        # A probe and a live request can have one key. They get one answer, or a replay would differ.
-        missing = {own[0]: request for request, own in keys.items() if request not in answers}
-        for batch in batches(missing.values()):
-            answers.update(zip(batch, compute(batch), strict=True))
-            self._store.add({keys[request][0]: request.stored(answers[request]) for request in batch})
-        for request in keys.keys() - answers.keys():
-            answers[request] = request.restored(request.stored(answers[missing[keys[request][0]]]))

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mesa_gabm.calibration.bench import Bench, Progress
-from mesa_gabm.calibration.cases import Case, Rewording, Scored, replay
+from mesa_gabm.calibration.cases import Rewording, Scored, replay
 from mesa_gabm.calibration.scoring import brier_scores, estimate, information, log_losses
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection import Probes
+from mesa_gabm.selection import Case, Probes
 from mesa_gabm.turns import Turn, together
 
 BETAS = (0.0, 0.125, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 8.0)

@@ -1,6 +1,6 @@
 """Real decisions, and what each selector would have made of them."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,33 +11,6 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.selection import Decision, Probes
 from mesa_gabm.selection.estimators import corrected
 from mesa_gabm.turns import Turn, together
-
-
-@dataclass(frozen=True)
-class Case:
-    """A decision that a real person made.
-
-    Attributes:
-        decision: With the context that they had then, and rates learned from other data.
-        choice: The option that they took.
-        user: Who they are. Intervals are clustered by user.
-        control: The prompt of another context of the same user. Test cases need one.
-        weight: How many real decisions the case stands for, where rare choices were sampled more.
-    """
-
-    decision: Decision
-    choice: str
-    user: Hashable
-    control: str | None = None
-    weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        if self.choice not in self.decision.options or self.decision.target[self.chosen] == 0 or not self.weight > 0:
-            raise InputError(f"A case needs a choice whose rate is above 0, and a weight above 0: {self.choice!r}.")
-
-    @property
-    def chosen(self) -> int:
-        return self.decision.options.index(self.choice)
 
 
 @dataclass(frozen=True)

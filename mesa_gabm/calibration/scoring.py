@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 from scipy.special import rel_entr
 
-from mesa_gabm.calibration.cases import Case
+from mesa_gabm.selection import Case
 
 # A selector can be so sure that the real choice underflows to 0.
 _LEAST_PROBABILITY = 1e-300

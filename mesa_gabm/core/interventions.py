@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, Protocol, TypeAlias
@@ -116,7 +115,7 @@ class ScaleRates(Intervention):
             return decision
         rates *= (1 - scaled) / rates.sum()
         rates[index] = scaled
-        return replace(decision, rates=rates.tolist())
+        return decision.changed(rates=rates.tolist())
 
 
 class Call(Intervention):

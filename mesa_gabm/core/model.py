@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import mesa
 import numpy as np
@@ -25,6 +25,7 @@ DECISION_COLUMNS = ["step", "agent", "decision", "options", "target", "probabili
 # Room beyond the token budget for the chat template, a rationale and the informed selector's rates.
 _CONTEXT_MARGIN = 1024
 
+T = TypeVar("T")
 Seed = int | np.integer | np.random.Generator | np.random.SeedSequence | None
 
 
@@ -96,8 +97,7 @@ class GenerativeModel(mesa.Model):
         """Probes are functions that hold this very model, so a copy makes its own."""
         return vars(self) | {"_probes": {}}
 
-    @staticmethod
-    def make_datacollector(tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
+    def make_datacollector(self, tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
         """A `DataCollector` that has the `decisions` table, besides these tables and reporters."""
         return mesa.DataCollector(tables={"decisions": DECISION_COLUMNS, **(tables or {})}, **reporters)
 
@@ -109,6 +109,10 @@ class GenerativeModel(mesa.Model):
     def step(self) -> None:
         if not self._only_the_clock:
             drive(self._whole_tick(), self.language.answer)
+
+    def carry_out(self, turn: Turn[T]) -> T:
+        """Run a turn to its end on the language model, outside the batches of a step."""
+        return drive(metered(turn, self.usage), self.language.answer)
 
     def stepping(self) -> Turn:
         """`step` as a generator, so that a study can put the requests of many models into one batch."""

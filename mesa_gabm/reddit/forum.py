@@ -37,6 +37,9 @@ class Item:
     depth: int | None
     simulated: bool = False
 
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     @property
     def is_post(self) -> bool:
         return self.parent_id is None

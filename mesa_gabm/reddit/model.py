@@ -1,43 +1,45 @@
 """The Reddit model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+import mesa
 import networkx as nx
 import pandas as pd
 
 from mesa_gabm.backends import DEFAULT_LLM, Backend
-from mesa_gabm.core import GenerativeModel
-from mesa_gabm.core.interventions import Interventions
+from mesa_gabm.core import GenerativeAgent, GenerativeModel
+from mesa_gabm.core.interventions import Interventions, name_of
 from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Data, read_trace, thread_graph
 from mesa_gabm.reddit.data.values import parse_time
-from mesa_gabm.reddit.evaluation import Comparison
-from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES
-from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, outcomes_of
+from mesa_gabm.reddit.decisions import RedditDecision
+from mesa_gabm.reddit.evaluation import Comparison, Simulation
+from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, outcomes_of, range_of
 from mesa_gabm.reddit.forum import Forum, Item, table_of
-from mesa_gabm.reddit.platform import interventions as kinds
-from mesa_gabm.reddit.platform.log import ActionLog
+from mesa_gabm.reddit.platform.account import Account, Author
+from mesa_gabm.reddit.platform.events import Visit
+from mesa_gabm.reddit.platform.feeds import FEEDS
+from mesa_gabm.reddit.platform.interventions import KINDS
+from mesa_gabm.reddit.platform.log import ACTION_COLUMNS, ActionLog, collect_without_agents
 from mesa_gabm.reddit.platform.moderation import Moderation
-from mesa_gabm.reddit.presets.default import LivingCommunity
+from mesa_gabm.reddit.presets.default import DefaultCommunity
 from mesa_gabm.reddit.presets.paper import PaperCommunity
-from mesa_gabm.reddit.presets.preset import Community, Visit
-from mesa_gabm.reddit.presets.redditor import Redditor
+from mesa_gabm.reddit.presets.preset import Community
+from mesa_gabm.reddit.presets.redditor import Browser, Redditor
 from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.text.backlog import Backlog
+from mesa_gabm.reddit.text.pages import Layout
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
 from mesa_gabm.reddit.training import choose_cutoff, split
 from mesa_gabm.selection import ActionSelector, Probes
 from mesa_gabm.turns import Turn
 
 _LONGEST_BACKLOG = 64
-_OUTCOMES = {*MEASURES, *(f"{name}_distance" for name in DISTANCES), "posts", "visits", "removed_items"}
-_OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence"}
-_SHARES = ("_share", "_retention", "reciprocity", "_gini", "_text", "_mae", "_divergence", "profile_distance")
 _COUNTS = (
     "empty_texts_retried",
     "copied_texts_retried",
@@ -53,13 +55,15 @@ class RedditModel(GenerativeModel):
 
     Args:
         data: Files, folders and DataFrames of Reddit data, or a `Trace`. Default: the synthetic sample.
+        accounts: Subclasses of `Account`, or functions that take the model and add agents to it.
+        decisions: Subclasses of `RedditDecision`, which users make on each visit.
         **kwargs: Any field of `RedditSettings`, such as `cutoff`, `hours`, `preset` or `beta`.
 
     The other arguments are those of `GenerativeModel`.
     """
 
     settings: RedditSettings
-    intervention_kinds = (*GenerativeModel.intervention_kinds, *kinds.KINDS)
+    intervention_kinds = (*GenerativeModel.intervention_kinds, *KINDS)
 
     def __init__(
         self,
@@ -71,49 +75,81 @@ class RedditModel(GenerativeModel):
         rng: Seed = None,
         server: str | None = None,
         interventions: Interventions = None,
+        accounts: Callable[[Any], object] | Iterable[Callable[[Any], object]] = (),
+        decisions: type[RedditDecision] | Iterable[type[RedditDecision]] = (),
         **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
         settings = RedditSettings.check(kwargs)
         self.trace = read_trace(data, settings.subreddit, settings.keep_usernames)
         self.now = settings.cutoff or choose_cutoff(self.trace, settings.ticks * TICK / HOUR)
         self.training = split(self.trace, settings.since, self.now)
+        self._log = ActionLog()
         super().__init__(selector, llm, backend, engine, rng, settings, server, interventions)
         self.counts.update(dict.fromkeys(_COUNTS, 0))
         self.forum = Forum.of(self.training)
-        self.community: Community = (PaperCommunity if settings.preset == "paper" else LivingCommunity)(self)
         self.moderation = Moderation(self.forum, settings.feed, settings.feed_length)
-        self.backlog = Backlog(self)
+        self.backlog = Backlog(self.carry_out)
+        preset = PaperCommunity if settings.preset == "paper" else DefaultCommunity
+        self.community: Community = preset(self.training, self.forum, self._layout(), settings.feed_length, self.noise)
+        self._additions = {"accounts": _listed(accounts), "decisions": _listed(decisions)}
+        further = [kind(self.community.scene) for kind in self._additions["decisions"]]
+        self._kinds = {kind.name: kind for kind in (*self.community.decisions, *further)}
+        if len(self._kinds) < len(self.community.decisions) + len(further):
+            raise InputError(f"A decision of your own needs a name of its own, beside {', '.join(self._kinds)}.")
+        self._browser = Browser(self.community.action, self.feed_for, self.backlog, further)
         self.simulated: list[Item] = []
+        self.by_accounts: list[Item] = []
         self.visits = 0
-        # For each simulated item's id, the share of its text that was in its prompt.
-        self.copied: dict[str, float | None] = {}
-        self._redditors: dict[str, Redditor] = {}
-        self.log = ActionLog(self)
-        self.datacollector = self.log.datacollector
+        self._authors: dict[str, Author] = {}
+        self._texts_can_wait = False
+        self._comparison: tuple[int, Comparison] | None = None
+        for add in self._additions["accounts"]:
+            add(self)
         self.timeline.check()
 
     def __getstate__(self) -> dict[str, Any]:
-        self.backlog.finish()
-        return super().__getstate__()
+        return super().__getstate__() | {"_comparison": None}
+
+    def make_datacollector(self, tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
+        """Reddit's own tables and reporters, and these besides."""
+        ours = {kind: own | reporters.get(kind, {}) for kind, own in self._log.reporters().items()}
+        return super().make_datacollector({"actions": ACTION_COLUMNS, **(tables or {})}, **reporters | ours)
+
+    def run_model(self, progress: Callable[[], object] = lambda: None) -> None:
+        """Run to the end. Unless code of your own may read them meanwhile, texts wait to fill larger batches."""
+        ours = self._log.reporters()
+        self._texts_can_wait = (
+            type(self) is RedditModel
+            and self.moderation.feed in FEEDS.values()
+            and not (self.timeline.interventions or self._further_agents() or self._browser.further)
+            and all(getattr(self.datacollector, kind).keys() == ours[kind].keys() for kind in ours)
+        )
+        try:
+            while self.running:
+                self.step()
+                progress()
+        finally:
+            self._texts_can_wait = False
 
     def tick(self) -> Turn:
         self.now += TICK
+        if further := self._further_agents():
+            yield from self._let_act(further)
         # A quick answer can fall in the same five minutes as the reply that prompted it.
         while due := self.community.due(self.now):
             events = list(filter(self.moderation.allows, due))
             for event in events:
                 self.visits += isinstance(event, Visit)
                 self._redditor(event.user).agenda.append(event)
-            written = yield from self.take_turns(map(self._redditor, dict.fromkeys(event.user for event in events)))
-            # In a study other runs fill the batch, and a text that is put off would be written apart from theirs.
-            if self.shares_batches or len(self.backlog) >= _LONGEST_BACKLOG:
-                yield from self.backlog.write_all()
-            for item in sorted((item for items in written for item in items), key=attrgetter("time")):
-                self._publish(item)
-        self.log.collect()
+            yield from self._let_act([self._redditor(user) for user in dict.fromkeys(one.user for one in events)])
         self.running = self.step_number < self.settings.ticks
-        if not self.running:
+        if self.backlog and not (self.running and self._texts_can_wait):
             yield from self.backlog.write_all()
+        # Agents can be many, so they are reported hourly. Mesa 3.3's batch_run reads those of the last step but one.
+        if self.step_number % (HOUR // TICK) == 0 or self.step_number >= self.settings.ticks - 1:
+            self.datacollector.collect(self)
+        else:
+            collect_without_agents(self.datacollector, self)
 
     def feed_for(self, user: str, time: float) -> list[Item]:
         return self.moderation.feed_for(user, time)
@@ -130,14 +166,14 @@ class RedditModel(GenerativeModel):
         return steps
 
     def options_by_decision(self) -> Mapping[str, Sequence[str]]:
-        return self.community.options_by_decision()
+        return {name: kind.options for name, kind in self._kinds.items()}
 
     def probe_contexts(self, name: str) -> Probes:
-        return self.community.probes(name)
+        return self._kinds[name].probes() if name in self._kinds else super().probe_contexts(name)
 
     def items(self) -> pd.DataFrame:
         """The simulated items and their real ancestors, so that every tree is whole."""
-        table = table_of(self.forum.with_ancestors([*self.simulated, *self.moderation.injected]))
+        table = table_of(self.forum.with_ancestors([*self.simulated, *self.by_accounts, *self.moderation.injected]))
         if self.timeline.interventions:
             removed = table["id"].map(self.forum.removed).astype(float).clip(lower=table["time"])
             table["removed"] = as_timestamps(removed.where(removed < self.now))
@@ -149,24 +185,29 @@ class RedditModel(GenerativeModel):
 
     def comparison(self) -> Comparison:
         """The time simulated so far, beside the real data of the same time."""
-        return Comparison(self)
+        if self._comparison is None or self._comparison[0] != self.step_number:
+            made = self.forum, self.simulated, self.now, self.backlog.copied
+            run = Simulation(
+                self.trace, self.training, *made, self.community.by_members, self.settings.preset == "paper"
+            )
+            self._comparison = self.step_number, Comparison(run)
+        return self._comparison[1]
 
     def metrics(self) -> dict[str, Any]:
         return self.comparison().summary()
 
     def outcomes(self) -> dict[str, float | None]:
-        return outcomes_of(self)
+        removed = sum(not self.forum.in_view(item, self.now) for item in self.simulated)
+        return outcomes_of(self.comparison(), self.visits, removed)
 
     def outcome_range(self, outcome: str) -> tuple[float, float]:
-        if outcome not in _OUTCOMES:
-            return super().outcome_range(outcome)
-        return 0, 1 if outcome.endswith(_SHARES) else math.inf
+        return range_of(outcome) or super().outcome_range(outcome)
 
     def probe_basis(self) -> object:
         return self.trace.digest, self.training.since, self.training.cutoff, self.settings.preset
 
     def cannot_respond(self, outcome: str) -> str | None:
-        return cannot_respond(self, outcome)
+        return cannot_respond(outcome, self.settings.preset == "paper", self.selector.gives_rates, bool(self.language))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"items": self.items()}
@@ -175,17 +216,52 @@ class RedditModel(GenerativeModel):
         description = super().description()
         period = {name: as_datetime(getattr(self.training, name)).isoformat() for name in ("since", "cutoff")}
         description["parameters"] |= {"subreddit": self.training.subreddit, **period}
+        description["parameters"] |= {name: list(map(name_of, own)) for name, own in self._additions.items() if own}
         return description | {"data_hash": self.trace.digest}
+
+    def _layout(self) -> Layout:
+        limits = self.settings.token_budget, self.settings.history_tokens
+        count_tokens = self.language.count_tokens if self.language else None
+        return Layout(self.training.subreddit, *limits, count_tokens, shown_only=True, counts=self.counts)
 
     def _redditor(self, name: str) -> Redditor:
         """Users become Mesa agents when they first have something to decide."""
-        if name not in self._redditors:
-            self._redditors[name] = self.community.agent(name)
-        return self._redditors[name]
+        if not isinstance(agent := self._authors.get(name), Redditor):
+            agent = self._authors[name] = self.community.agent(self, name, self._browser)
+        return agent
 
-    def _publish(self, item: Item) -> None:
+    def _further_agents(self) -> list[GenerativeAgent]:
+        kinds = (kind for kind in self.agent_types if issubclass(kind, GenerativeAgent))
+        return [agent for kind in kinds if not issubclass(kind, Redditor) for agent in self.agents_by_type[kind]]
+
+    def _let_act(self, agents: Sequence[GenerativeAgent]) -> Turn:
+        yield from self.take_turns(agents)
+        if self.backlog and (not self._texts_can_wait or len(self.backlog) >= _LONGEST_BACKLOG):
+            yield from self.backlog.write_all()
+        authors = {agent.key: agent for agent in agents if isinstance(agent, Author) and agent.outbox}
+        self._authors |= authors
+        for item in sorted((item for author in authors.values() for item in author.outbox), key=attrgetter("time")):
+            self._publish(item, authors[item.author or ""])
+        for author in authors.values():
+            author.outbox.clear()
+
+    def _publish(self, item: Item, author: Author) -> None:
         self.forum.add(item)
-        self.simulated.append(item)
         self.moderation.review(item)
-        self.community.hear_of(item)
-        self.log.add(item, self._redditor(item.author or ""))
+        parent, is_answer = self.forum.parent(item), self.forum.is_answer(item)
+        if parent and isinstance(addressee := self._authors.get(parent.author or ""), Account):
+            addressee.inbox += [item] * (addressee is not author)
+        else:
+            self.community.hear_of(item)
+        author.posts += item.is_post
+        author.comments += not item.is_post
+        author.answers += is_answer
+        if isinstance(author, Account):
+            self.by_accounts.append(item)
+        else:
+            self.simulated.append(item)
+            self.datacollector.add_table_row("actions", self._log.add(item, is_answer, self.step_number))
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if callable(given) else list(given)

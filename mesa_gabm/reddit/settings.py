@@ -6,30 +6,13 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from mesa_gabm.core import Settings
-from mesa_gabm.core.interventions import name_of
 from mesa_gabm.reddit.data.values import parse_time
-from mesa_gabm.reddit.platform.feeds import FEEDS, Feed, newest
+from mesa_gabm.reddit.platform.feeds import NamedFeed, newest
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
 
 Moment = Annotated[
     float, BeforeValidator(parse_time), PlainSerializer(lambda time: as_datetime(time).isoformat(), str, "json")
 ]
-
-
-def _feed(feed: object) -> Feed:
-    if callable(feed):
-        return feed
-    if not isinstance(feed, str) or (name := feed.replace("_", "-")) not in FEEDS:
-        raise ValueError(f"choose from {', '.join(FEEDS)}, or in Python give a function")
-    return FEEDS[name]
-
-
-def _feed_name(feed: Feed) -> str:
-    shipped = (name for name, function in FEEDS.items() if function is feed)
-    return next(shipped, name_of(feed))
-
-
-NamedFeed = Annotated[Feed, BeforeValidator(_feed), PlainSerializer(_feed_name, str, "json")]
 
 
 class RedditSettings(Settings):

@@ -1,6 +1,6 @@
 """Decisions, the selectors that turn them into probabilities, and the estimators behind Bayesian."""
 
-from mesa_gabm.selection.decision import Decision, Probes, Situation
+from mesa_gabm.selection.decision import Case, Decision, Probes, Situation
 from mesa_gabm.selection.estimators import CountedPrior, Estimator, SolvedOffsets
 from mesa_gabm.selection.selectors import (
     ActionSelector,
@@ -16,6 +16,7 @@ __all__ = [
     "ActionSelector",
     "Autonomous",
     "Bayesian",
+    "Case",
     "CountedPrior",
     "Decision",
     "Estimator",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mesa_gabm.errors import InputError
+from mesa_gabm.selection.lazy import Lazy
 from mesa_gabm.turns import KeyedRandom
 
 
@@ -18,7 +19,8 @@ class Decision:
 
     Attributes:
         name: The kind of decision, such as `vote`.
-        prompt: All that the agent sees. It ends by asking for one of the options.
+        prompt: All that the agent sees. It ends by asking for one of the options. Give a function that
+            returns it, and it is built only if a language model is asked.
         options: The possible answers. Offsets attach to these labels, so where the things on offer change,
             label them by a stable class, such as their rank in a feed.
         rates: The agent's empirical rate of each option, in order or by label. They sum to 1, and 0
@@ -29,8 +31,8 @@ class Decision:
     """
 
     name: str
-    prompt: str
-    options: Sequence[str]
+    prompt: Lazy[str] = Lazy()  # noqa: RUF009
+    options: Sequence[str] = ()
     rates: Sequence[float] | Mapping[str, float] | None = None
     calibration: Hashable = None
     identities: Sequence[str] | None = None
@@ -45,6 +47,10 @@ class Decision:
         object.__setattr__(self, "options", labels)
         if self.rates is not None:
             object.__setattr__(self, "rates", self._in_order(self.rates))
+
+    def changed(self, **fields: Any) -> "Decision":
+        """A copy with other values, which leaves unbuilt what is not built yet."""
+        return Decision(**vars(self) | fields)
 
     def _in_order(self, rates: Sequence[float] | Mapping[str, float]) -> tuple[float, ...]:
         # Not only Mappings: a pandas Series has labels too, and its order need not be the options'.
@@ -65,6 +71,36 @@ class Decision:
         if self.rates is None:
             raise InputError(f"The decision {self.name!r} has no rates, which only Autonomous can do without.")
         return np.array(self.rates)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A decision that a real person made.
+
+    Attributes:
+        decision: With the context that they had then, and rates that do not know what they chose.
+        choice: The option that they took.
+        user: Who they are. Intervals are clustered by user.
+        control: The prompt of another context of the same user. Test cases of the agency test need one.
+        weight: How many real decisions the case stands for, where rare choices were sampled more.
+    """
+
+    decision: Decision
+    choice: str
+    user: Hashable
+    control: Lazy[str | None] = Lazy(None)  # noqa: RUF009
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.choice not in self.decision.options or self.decision.target[self.chosen] == 0 or not self.weight > 0:
+            raise InputError(f"A case needs a choice whose rate is above 0, and a weight above 0: {self.choice!r}.")
+
+    @property
+    def chosen(self) -> int:
+        return self.decision.options.index(self.choice)
+
+    def changed(self, **fields: Any) -> "Case":
+        return Case(**vars(self) | fields)
 
 
 @dataclass(frozen=True)

@@ -193,7 +193,7 @@ def test_an_answer_is_decided_with_its_chain_of_parents_in_view(tmp_path):
         )
     backend = FakeBackend()
     model = simulate(write_records(tmp_path / "a", subreddit(0.5) + chain), llm=backend, hours=1, token_budget=512)
-    page = model.community.prompts.conversation([], "ann", model.forum.items["t1_d2999"])
+    page = model.community.scene.thread_pages.conversation([], "ann", model.forum.items["t1_d2999"])
     assert (
         page.text.endswith('You: "Point 2998."\nSomeone: "Point 2999."') and 'your own post "Title deep"' in page.text
     )
@@ -204,7 +204,7 @@ def test_an_answer_is_decided_with_its_chain_of_parents_in_view(tmp_path):
 def test_newcomers_start_with_an_earlier_newcomers_words(shallow):
     model = simulate(shallow)
     newcomer, persona = next(iter(model.community.schedule.personas.items()))
-    history = model.community.history(newcomer, model.now)
+    history = model.community.scene.history(newcomer, model.now)
     assert history[0].author == persona and history[0].time < CUTOFF and history[-1].author == newcomer
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 
 from mesa_gabm import RedditModel, Text
+from mesa_gabm.calibration.scoring import js_divergence
 from mesa_gabm.reddit.evaluation import metrics
 from mesa_gabm.reddit.evaluation.windows import Window
 from mesa_gabm.reddit.times import DAY, HOUR, WEEK
@@ -98,7 +99,7 @@ def test_per_user_errors_cover_the_users_on_both_sides():
 @given(st.integers(0, 20), st.integers(0, 20))
 def test_the_divergence_is_the_square_of_scipys_distance(first, second):
     p, q = np.array([first, 20 - first]) / 20, np.array([second, 20 - second]) / 20
-    assert metrics.js_divergence(p, q) == pytest.approx(jensenshannon(p, q, base=2) ** 2)
+    assert js_divergence(p, q) == pytest.approx(jensenshannon(p, q, base=2) ** 2)
 
 
 def test_the_training_range_covers_the_same_hours_of_earlier_days():

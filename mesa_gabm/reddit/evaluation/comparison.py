@@ -1,26 +1,44 @@
 """Like with like: the same kind of users and the same hours, simulated, real, and on training days."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mesa_gabm.reddit.data import Trace
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, DISTRIBUTIONS, MEASURES, WEIGHTED, per_user_errors
 from mesa_gabm.reddit.evaluation.windows import Window, copied_from_view
-from mesa_gabm.reddit.forum import Forum, items_of
+from mesa_gabm.reddit.forum import Forum, Item, items_of
 from mesa_gabm.reddit.habits.missing import Missing, estimate_missing
 from mesa_gabm.reddit.times import DAY, HOUR, as_datetime
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.reddit.training.coverage import unbroken_until
 
-if TYPE_CHECKING:
-    from mesa_gabm.reddit.model import RedditModel
-
 _TRAINING_WINDOWS = 28
 _BY_DAY = ("actions", "users", "post_share", "answer_share", "newcomer_share", "mean_depth")
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """What a run has made so far, and from what.
+
+    Attributes:
+        copied: For each item's id, the share of its text that was in its prompt.
+        by_members: Tells which real items are by the kind of user that the run simulates.
+    """
+
+    trace: Trace
+    training: Training
+    forum: Forum
+    items: Sequence[Item]
+    now: float
+    copied: Mapping[str, float | None]
+    by_members: Callable[[pd.DataFrame], pd.Series]
+    as_in_the_paper: bool
 
 
 class Comparison:
@@ -33,21 +51,21 @@ class Comparison:
         thinned: `simulated`, less as many comments as the data lacks, for the measures that take no weights.
     """
 
-    def __init__(self, model: "RedditModel") -> None:
-        self._training, trace = model.training, model.trace
-        start, known = model.training.cutoff, trace.items[trace.items["time"] < model.now]
-        self._found = estimate_missing(model.training)
+    def __init__(self, run: Simulation) -> None:
+        self._training, trace = run.training, run.trace
+        start, known = run.training.cutoff, trace.items[trace.items["time"] < run.now]
+        self._found = estimate_missing(run.training)
         # The paper's set-up learns from the data as it is, and so is compared with it as it is.
-        self._missing = Missing() if model.settings.preset == "paper" else self._found
-        self._forum = _real_forum(trace, model.training, model.now)
-        self._actions = [self._forum.items[item] for item in known["id"][model.community.by_members(known)]]
+        self._missing = Missing() if run.as_in_the_paper else self._found
+        self._forum = real_forum(trace, run.training, run.now)
+        self._actions = [self._forum.items[item] for item in known["id"][run.by_members(known)]]
         self.whole_run = Window.of(
-            model.simulated, model.forum, start, model.now, lambda item: model.copied.get(item.id), Missing()
+            run.items, run.forum, start, run.now, lambda item: run.copied.get(item.id), Missing()
         )
-        end = min(model.now, unbroken_until(trace.items, start))
+        end = min(run.now, unbroken_until(trace.items, start))
         self.real = self._real_window(start, end) if end > start else None
         self.simulated = self.whole_run.part(start, end - start) if self.real else self.whole_run
-        lost = {item.id for item in model.simulated if self._missing.orphans and not self._missing.keeps(item)}
+        lost = {item.id for item in run.items if self._missing.orphans and not self._missing.keeps(item)}
         self.thinned = self.simulated.without(lost)
 
     @cached_property
@@ -122,7 +140,7 @@ class Comparison:
 
 
 @lru_cache(maxsize=1)
-def _real_forum(trace: Trace, training: Training, until: float) -> Forum:
+def real_forum(trace: Trace, training: Training, until: float) -> Forum:
     """The same for all runs of a study."""
     return Forum(items_of(trace.items[trace.items["time"] < until]), training)
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from itertools import pairwise
 
+import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.special import rel_entr
 from scipy.stats import wasserstein_distance
 
+from mesa_gabm.calibration.scoring import js_divergence
 from mesa_gabm.reddit.evaluation.windows import Window
 from mesa_gabm.reddit.times import DAY, HOUR, MINUTE, WEEK
 
@@ -53,8 +54,8 @@ def fano_factor(window: Window) -> float | None:
 def reciprocity(window: Window) -> float | None:
     """Of the ordered pairs of users in which one replied to the other, the share that also ran back."""
     replies = window.comments[["author", "parent_author"]].dropna()
-    pairs = {(one, other) for one, other in replies.itertuples(index=False) if one != other}
-    return sum((other, one) in pairs for one, other in pairs) / len(pairs) if pairs else None
+    graph = nx.DiGraph([(one, other) for one, other in replies.itertuples(index=False) if one != other])
+    return nx.overall_reciprocity(graph) if graph else None
 
 
 def gini(window: Window) -> float | None:
@@ -118,12 +119,6 @@ def hourly_distance(first: Window, second: Window) -> float | None:
 
 DISTANCES = {"depth_distribution": depth_distance, "hourly_profile": hourly_distance}
 DISTRIBUTIONS = {"depth": depth_counts, "hour": hourly_counts}
-
-
-def js_divergence(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Jensen-Shannon divergence in bits along the last axis: 0 for equal distributions, 1 for disjoint."""
-    middle = (first + second) / 2
-    return (rel_entr(first, middle) + rel_entr(second, middle)).sum(axis=-1) / (2 * np.log(2))
 
 
 def per_user_errors(simulated: Window, real: Window) -> dict[str, float | None]:

@@ -1,12 +1,13 @@
 """The numbers that a study compares, and those of them that the model keeps from responding to content."""
 
-from typing import TYPE_CHECKING
+import math
 
+from mesa_gabm.reddit.evaluation.comparison import Comparison
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES, per_user_errors
 
-if TYPE_CHECKING:
-    from mesa_gabm.reddit.model import RedditModel
-
+_OUTCOMES = {*MEASURES, *(f"{name}_distance" for name in DISTANCES), "posts", "visits", "removed_items"}
+_OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence"}
+_SHARES = ("_share", "_retention", "reciprocity", "_gini", "_text", "_mae", "_divergence", "profile_distance")
 _SCHEDULED = "When users visit and who arrives follow a schedule that no content changes."
 _DRAWN = "Lengths are drawn from real ones, so content changes only their mix."
 _BY_DEFAULT = {
@@ -25,12 +26,10 @@ _OF_THE_ACTION = {"posts", "post_share", "fano_factor", "post_rate_mae", "post_r
 _OF_THE_TEXT = {"repeated_text", "copied_text", "removed_items"}
 
 
-def outcomes_of(model: "RedditModel") -> dict[str, float | None]:
+def outcomes_of(comparison: Comparison, visits: int, removed: int) -> dict[str, float | None]:
     """The measures of the whole run and, where there is real data, the distances from it."""
-    comparison = model.comparison()
     outcomes = {name: measure(comparison.whole_run) for name, measure in MEASURES.items()}
-    removed = sum(not model.forum.in_view(item, model.now) for item in model.simulated)
-    outcomes |= {"posts": len(comparison.whole_run.posts), "visits": model.visits, "removed_items": removed}
+    outcomes |= {"posts": len(comparison.whole_run.posts), "visits": visits, "removed_items": removed}
     if real := comparison.real:
         errors = per_user_errors(comparison.thinned, real)
         outcomes |= {f"{name}_distance": distance(comparison.simulated, real) for name, distance in DISTANCES.items()}
@@ -38,15 +37,18 @@ def outcomes_of(model: "RedditModel") -> dict[str, float | None]:
     return outcomes
 
 
-def cannot_respond(model: "RedditModel", outcome: str) -> str | None:
-    paper = model.settings.preset == "paper"
+def range_of(outcome: str) -> tuple[float, float] | None:
+    return (0, 1 if outcome.endswith(_SHARES) else math.inf) if outcome in _OUTCOMES else None
+
+
+def cannot_respond(outcome: str, paper: bool, puppeteered: bool, writes: bool) -> str | None:
     if reason := (_IN_THE_PAPER if paper else _BY_DEFAULT).get(outcome):
         return reason
-    if not model.selector.gives_rates:
+    if not puppeteered:
         return None
     if outcome in _OF_THE_ACTION and (paper or outcome in ("posts", "fano_factor")):
         return "Puppeteered agents post at their rates, whatever they see."
     # Even puppeteered agents write about what they read, and in the paper's set-up they pick threads by it.
-    if model.language and (paper or outcome in _OF_THE_TEXT):
+    if writes and (paper or outcome in _OF_THE_TEXT):
         return None
     return "Puppeteered agents choose without reading: what is on offer can move it, and no words can."

@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from itertools import islice
+from typing import Annotated
 
+from pydantic import BeforeValidator, PlainSerializer
+
+from mesa_gabm.core.interventions import name_of
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.times import HOUR
@@ -45,3 +49,19 @@ def posts_from(feed: Feed, forum: Forum, user: str, time: float, length: int) ->
     if not valid or len({post.id for post in posts}) < len(posts):
         raise InputError("A feed must return distinct posts of the forum, from before the time it is given.")
     return posts
+
+
+def _feed(feed: object) -> Feed:
+    if callable(feed):
+        return feed
+    if not isinstance(feed, str) or (name := feed.replace("_", "-")) not in FEEDS:
+        raise ValueError(f"choose from {', '.join(FEEDS)}, or in Python give a function")
+    return FEEDS[name]
+
+
+def _feed_name(feed: Feed) -> str:
+    shipped = (name for name, function in FEEDS.items() if function is feed)
+    return next(shipped, name_of(feed))
+
+
+NamedFeed = Annotated[Feed, BeforeValidator(_feed), PlainSerializer(_feed_name, str, "json")]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from operator import call
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, WrapValidator, model_validator
 
@@ -15,19 +15,17 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.names import is_pseudonym, name_hash
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.platform.conditions import TimedPattern, Watched
-from mesa_gabm.reddit.settings import NamedFeed
+from mesa_gabm.reddit.platform.feeds import NamedFeed
+from mesa_gabm.reddit.platform.site import Site
 from mesa_gabm.reddit.times import HOUR, MINUTE
 from mesa_gabm.turns import KeyedRandom
-
-if TYPE_CHECKING:
-    from mesa_gabm.reddit.model import RedditModel
 
 # Never an agent, so replies to an injected post reach nobody.
 _POSTER = name_hash("AutoModerator")
 _TEXTS_TRIED = 200
 
 
-def _until(model: "RedditModel", hours: float | None) -> float:
+def _until(model: Site, hours: float | None) -> float:
     return math.inf if hours is None else model.now + hours * HOUR
 
 
@@ -46,7 +44,7 @@ class InjectPost(Intervention):
             raise ValueError("hours says how long the post is pinned, so set pinned too")
         return self
 
-    def apply(self, model: "RedditModel") -> None:
+    def apply(self, model: Site) -> None:
         # The same id in every arm, so that a post and its placebo get the same random numbers.
         post_id = f"t3_injected{len(model.moderation.injected) + 1}"
         post = Item(post_id, None, post_id, _POSTER, model.now, self.title, self.text, 0, simulated=True)
@@ -60,11 +58,11 @@ class InjectPost(Intervention):
 class _OnPost(Intervention):
     post: Annotated[str, AfterValidator(lambda post: "t3_" + post.removeprefix("t3_"))]
 
-    def check_fit(self, model: "RedditModel") -> None:
+    def check_fit(self, model: Site) -> None:
         if not self.post.startswith(("t3_sim", "t3_injected")):
             self._find(model)
 
-    def _find(self, model: "RedditModel") -> Item:
+    def _find(self, model: Site) -> Item:
         if self.post not in model.forum.items:
             raise InputError(f"{self.kind} needs the post {self.post}, and the forum has none with that id by then.")
         return model.forum.items[self.post]
@@ -76,7 +74,7 @@ class PinPost(_OnPost):
     kind = "pin-post"
     hours: float | None = Field(None, gt=0)
 
-    def apply(self, model: "RedditModel") -> None:
+    def apply(self, model: Site) -> None:
         model.moderation.pinned[self._find(model)] = _until(model, self.hours)
 
 
@@ -85,7 +83,7 @@ class RemoveThread(_OnPost):
 
     kind = "remove-thread"
 
-    def apply(self, model: "RedditModel") -> None:
+    def apply(self, model: Site) -> None:
         model.forum.remove(self._find(model), model.now)
 
 
@@ -108,14 +106,14 @@ class SuspendUsers(Intervention):
     most_active: int = Field(0, ge=0)
     hours: float | None = Field(None, gt=0)
 
-    def check_fit(self, model: "RedditModel") -> None:
+    def check_fit(self, model: Site) -> None:
         if not (self.users or self.most_active):
             raise InputError("suspend-users needs users or most_active.")
         # The run records who is suspended, and only its data can say which pseudonyms these people have.
         named, listed = self.model_copy(update={"users": self._authors(model)}), model.timeline.interventions
         listed[:] = [named if one is self else one for one in listed]
 
-    def _authors(self, model: "RedditModel") -> list[str]:
+    def _authors(self, model: Site) -> list[str]:
         known = {name_hash(author): author for author in model.training.actions["author"].unique()}
         keys = [model.trace.pseudonyms.get(key, key) for key in map(name_hash, self.users)]
         if unknown := [number for number, key in enumerate(keys, start=1) if key not in known]:
@@ -125,7 +123,7 @@ class SuspendUsers(Intervention):
             )
         return [known[key] for key in keys]
 
-    def apply(self, model: "RedditModel") -> None:
+    def apply(self, model: Site) -> None:
         counts = model.training.actions["author"].value_counts().sort_index()
         for user in [*self._authors(model), *counts.nlargest(self.most_active).index]:
             model.moderation.suspended[user] = max(_until(model, self.hours), model.moderation.suspended.get(user, 0))
@@ -137,7 +135,7 @@ class SwitchFeed(Intervention):
     kind = "switch-feed"
     feed: NamedFeed
 
-    def apply(self, model: "RedditModel") -> None:
+    def apply(self, model: Site) -> None:
         model.moderation.feed = self.feed
 
 
@@ -166,7 +164,7 @@ class Moderator(Intervention):
     share_like: Function | None = None
     delay_minutes: float = Field(0, ge=0)
 
-    def check_fit(self, model: "RedditModel") -> None:
+    def check_fit(self, model: Site) -> None:
         if all(condition is None for condition in (self.pattern, self.matches, self.share, self.share_like)):
             raise InputError("A moderator needs a pattern, a function as matches, or a share to remove at random.")
         if self.pattern:
@@ -180,14 +178,14 @@ class Moderator(Intervention):
                     with suppress(LookupError, AttributeError, TypeError):
                         _without_text(function, item)
 
-    def _sees_no_text(self, model: "RedditModel") -> bool:
+    def _sees_no_text(self, model: Site) -> bool:
         start = model.steps_until(self.at)
         return not model.language and not any(
             isinstance(other, InjectPost) and model.steps_until(other.at) >= start
             for other in model.timeline.interventions
         )
 
-    def apply(self, model: "RedditModel") -> None:
+    def apply(self, model: Site) -> None:
         noise = model.noise.at("moderator", len(model.moderation.rules))
         model.moderation.add_rule(
             _Removal(self, _without_text if self._sees_no_text(model) else call, noise), model.now
@@ -221,7 +219,7 @@ class _Removal:
         return self._moderator.matches is None or bool(self._ask(self._moderator.matches, item))
 
 
-def _blank_items(model: "RedditModel") -> list[Item]:
+def _blank_items(model: Site) -> list[Item]:
     """A post and a comment as agents write them with no language model."""
     author = model.training.actions["author"].iloc[-1]
     post = Item(f"t3_sim{0:016}", None, f"t3_sim{0:016}", author, model.now, "", "", 0, simulated=True)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.platform.events import Delivery, Event
 from mesa_gabm.reddit.platform.feeds import Feed, posts_from
-from mesa_gabm.reddit.presets.preset import Delivery, Event
 
 Rule = Callable[[Item], float | None]
 

@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from mesa_gabm.reddit.presets.preset import Visit
+from mesa_gabm.reddit.platform.events import Visit
 from mesa_gabm.reddit.times import DAY, HOUR
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.turns import KeyedRandom

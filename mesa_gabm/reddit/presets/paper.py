@@ -1,33 +1,37 @@
-"""The paper's community: a fixed core of users, who pick threads and targets unaided."""
+"""The set-up of Lazzaroni, Prattes and Lasser: a fixed core of users, who pick threads and targets unaided."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import pandas as pd
 
-from mesa_gabm.reddit.forum import Item
+from mesa_gabm.core import GenerativeModel
+from mesa_gabm.reddit.decisions import Action, Scene
+from mesa_gabm.reddit.decisions.thread import ASK as ASK_THREAD
+from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.platform.events import Visit
 from mesa_gabm.reddit.presets.core_population import CorePopulation
-from mesa_gabm.reddit.presets.preset import Community, Visit
-from mesa_gabm.reddit.presets.redditor import Redditor
-from mesa_gabm.reddit.text.pages import ASK_THREAD, Page, numbers
-from mesa_gabm.reddit.text.paper_pages import ASK_TARGET, PaperPrompts
+from mesa_gabm.reddit.presets.preset import Community
+from mesa_gabm.reddit.presets.redditor import Browser, Redditor
+from mesa_gabm.reddit.text.pages import Layout, View, numbers
+from mesa_gabm.reddit.text.paper_pages import PaperPages
+from mesa_gabm.reddit.training import Training
 from mesa_gabm.selection import Autonomous, Decision, Puppeteered
-from mesa_gabm.turns import Turn
+from mesa_gabm.turns import KeyedRandom, Turn
 
-if TYPE_CHECKING:
-    from mesa_gabm.reddit.model import RedditModel
+_ASK_TARGET = "What do you reply to? Answer with a comment's number, or 00 for the post."
 
 
 class PaperCommunity(Community):
-    prompts: PaperPrompts
+    def __init__(self, training: Training, forum: Forum, layout: Layout, feed_length: int, noise: KeyedRandom) -> None:
+        self._pages = PaperPages(forum, replace(layout, shown_only=True))
+        self.scene = Scene(training, self._pages, feed_length, training.cutoff)
+        self.action = Action(self.scene)
+        self.decisions = (self.action,)
+        self.population = CorePopulation(training, noise)
 
-    def __init__(self, model: "RedditModel") -> None:
-        super().__init__(model)
-        self.prompts = PaperPrompts(model.forum, model.training.subreddit, model.settings, model.language, model.counts)
-        self.population = CorePopulation(model.training, model.noise)
-
-    def agent(self, name: str) -> Redditor:
-        return PaperRedditor(self, name)
+    def agent(self, model: GenerativeModel, name: str, browser: Browser) -> Redditor:
+        return PaperRedditor(model, name, browser, self._pages)
 
     def due(self, until: float) -> Sequence[Visit]:
         return self.population.due(until)
@@ -37,21 +41,23 @@ class PaperCommunity(Community):
 
 
 class PaperRedditor(Redditor):
-    def __init__(self, community: PaperCommunity, name: str) -> None:
-        super().__init__(community.model, name)
-        self._prompts = community.prompts
+    def __init__(self, model: GenerativeModel, name: str, browser: Browser, pages: PaperPages) -> None:
+        super().__init__(model, name, browser)
+        self._pages = pages
 
-    def comment(self, feed: Page, history: list[Item], time: float) -> Turn[Item]:
+    def comment(self, feed: View, history: list[Item], time: float) -> Turn:
         post = yield from self._pick_unaided("thread", feed, ASK_THREAD, first_number=1)
-        thread = self._prompts.thread(history, post, self.model.forum.comments(post.id, time))
-        parent = yield from self._pick_unaided("target", thread, ASK_TARGET, first_number=0)
-        return self.reply(thread.asking(self._prompts.ask_reply(parent)), parent, time)
+        comments = self._pages.forum.comments(post.id, time)
+        self._wait_for(comments)
+        thread = self._pages.thread(history, post, comments)
+        parent = yield from self._pick_unaided("target", thread, _ASK_TARGET, first_number=0)
+        self._reply(thread.asking(self._pages.ask_reply(parent)), parent, time)
 
-    def _pick_unaided(self, name: str, page: Page, question: str, first_number: int) -> Turn[Item]:
+    def _pick_unaided(self, name: str, view: View, question: str, first_number: int) -> Turn[Item]:
         """The language model's own pick under every selector, or an even chance under the null model."""
-        labels = numbers(first_number, len(page.shown))
+        labels = numbers(first_number, len(view.shown))
         reads = self.model.language and len(labels) > 1
         rates = None if reads else [1 / len(labels)] * len(labels)
-        decision = Decision(name, page.asking(question), labels, rates, identities=[item.id for item in page.shown])
+        decision = Decision(name, view.asking(question), labels, rates, identities=[item.id for item in view.shown])
         choice = yield from self.decide(decision, Autonomous() if reads else Puppeteered())
-        return page.shown[labels.index(choice)]
+        return view.shown[labels.index(choice)]

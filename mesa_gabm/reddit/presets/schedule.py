@@ -9,7 +9,7 @@ from operator import attrgetter
 from mesa_gabm.reddit.habits import Habits
 from mesa_gabm.reddit.habits.conversations import Notification
 from mesa_gabm.reddit.habits.missing import STAND_IN
-from mesa_gabm.reddit.presets.preset import Delivery, Event, Visit
+from mesa_gabm.reddit.platform.events import Delivery, Event, Visit
 from mesa_gabm.reddit.presets.visitors import Visitors
 from mesa_gabm.turns import KeyedRandom
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from mesa_gabm.reddit.habits.activity import Activity, Standing
-from mesa_gabm.reddit.presets.preset import Visit
+from mesa_gabm.reddit.platform.events import Visit
 from mesa_gabm.reddit.times import DAY, HOUR
 from mesa_gabm.turns import KeyedRandom
 

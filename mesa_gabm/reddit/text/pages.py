@@ -1,25 +1,12 @@
 """What users are shown. Under the null model every prompt is empty, and every option is on offer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from mesa_gabm.core.language import Language
 from mesa_gabm.reddit.forum import Forum, Item
-from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.text.budget import Budget, left_out, quoted, quoted_body
-
-ACTIONS = ("post", "comment")
-ASK_ACTION = "Do you start a post of your own, or comment on one of the posts? Answer with one word: post or comment."
-ASK_THREAD = "Which of the posts do you comment on? Answer with its number."
-ASK_TITLE = "Write the title of a new post of your own, on a new topic."
-ASK_BODY = "Write a new post of your own, with a title and a text."
-ASK_LENGTH = " Use about {words} words."
-# Begun inside a quotation, small models write the text itself instead of talking about it.
-TITLE_LEAD = 'Here is my new post.\n\nTitle: "'
-BODY_LEAD = 'Here is my new post.\n\nTitle: {title}\n\nText: "'
-COMMENT_LEAD = 'Here is my comment:\n\n"'
 
 TITLE_CHARACTERS = 200
 POST_CHARACTERS = 600
@@ -29,46 +16,73 @@ _HISTORY_CHARACTERS = 160
 _QUESTION_TOKENS = 192
 
 
-@dataclass(frozen=True)
-class Page:
-    """A view of the forum, and the items on it that can be chosen."""
+class View:
+    """A view of the forum, and the items on it that can be chosen. Its text is laid out only if it is read.
 
-    text: str
-    shown: Sequence[Item]
+    Args:
+        lay_out: Gives the text, and how many of the items it has room for.
+        shown_only: Whether an item that finds no room cannot be chosen.
+    """
+
+    def __init__(self, items: Sequence[Item], lay_out: Callable[[], tuple[str, int]] | None, shown_only: bool) -> None:
+        self._lay_out = lay_out
+        self._laid_out = lay_out() if lay_out and shown_only else None
+        self.shown = items[: self._laid_out[1]] if self._laid_out else items
 
     def asking(self, question: str) -> str:
-        return f"{self.text}\n\n{question}" if self.text else ""
+        if self._lay_out is None:
+            return ""
+        self._laid_out = self._laid_out or self._lay_out()
+        return f"{self._laid_out[0]}\n\n{question}"
 
 
-class Prompts:
+@dataclass(frozen=True)
+class Layout:
+    """What all pages have in common.
+
+    Attributes:
+        count_tokens: None under the null model.
+        shown_only: Whether users choose only among what their prompt has room for.
+        counts: Gains a count of every page that was shortened.
+    """
+
+    subreddit: str | None
+    token_budget: int
+    history_tokens: int
+    count_tokens: Callable[[Sequence[str]], list[int]] | None
+    shown_only: bool
+    counts: Counter[str]
+
+
+class Pages:
     """Pages that go from what all users share to what is one user's, so that engines reuse the prefix."""
 
-    def __init__(
-        self, forum: Forum, subreddit: str | None, settings: RedditSettings, language: Language, counts: Counter[str]
-    ) -> None:
-        self._counts = counts
-        self.forum = forum
-        self._blank = not language
-        community = (
-            "a Reddit community" if subreddit is None else f"the Reddit community {quoted(f'r/{subreddit}', 40)}"
-        )
+    def __init__(self, forum: Forum, layout: Layout) -> None:
+        self.forum, self.layout, self._counts = forum, layout, layout.counts
+        name = layout.subreddit
+        community = "a Reddit community" if name is None else f"the Reddit community {quoted(f'r/{name}', 40)}"
         self._intro = f"You are a member of {community}."
-        whole = Budget(settings.token_budget, language.count_tokens)
-        self._history_budget = whole.at_most(min(settings.history_tokens, settings.token_budget // 3))
+        whole = Budget(layout.token_budget, layout.count_tokens or _no_tokens)
+        self._history_budget = whole.at_most(min(layout.history_tokens, layout.token_budget // 3))
         # The same for everybody, however short their history, so that all see the same feed.
         self._budget = whole.at_most(whole.tokens - self._history_budget.tokens - _QUESTION_TOKENS)
 
-    def feed(self, history: Sequence[Item], posts: Sequence[Item], at: float) -> Page:
+    def feed(self, history: Sequence[Item], posts: Sequence[Item], at: float) -> View:
         """The feed, numbered from 1. Over budget, its last posts give way."""
-        if self._blank:
-            return Page("", posts)
-        heading = "The posts on the front page:"
-        labels = numbers(1, len(posts))
-        lines = [f"{label}. {self._feed_entry(post, at)}" for label, post in zip(labels, posts, strict=True)]
-        kept = self._budget.less(self._intro, heading).fitting(lines, at_least=1)
-        self._counts["feeds_shortened"] += kept < len(posts)
-        feed = "\n".join([heading, *lines[:kept], *left_out(len(lines) - kept, "more posts")])
-        return Page(self._feed_page(feed, self._history(history)), posts[:kept])
+
+        def lay_out() -> tuple[str, int]:
+            heading = "The posts on the front page:"
+            labels = numbers(1, len(posts))
+            lines = [f"{label}. {self._feed_entry(post, at)}" for label, post in zip(labels, posts, strict=True)]
+            kept = self._budget.less(self._intro, heading).fitting(lines, at_least=1)
+            self._counts["feeds_shortened"] += kept < len(posts)
+            feed = "\n".join([heading, *lines[:kept], *left_out(len(lines) - kept, "more posts")])
+            return self._feed_page(feed, self._history(history)), kept
+
+        return self._view(posts, lay_out)
+
+    def _view(self, items: Sequence[Item], lay_out: Callable[[], tuple[str, int]]) -> View:
+        return View(items, lay_out if self.layout.count_tokens else None, self.layout.shown_only)
 
     def _feed_page(self, feed: str, history: str) -> str:
         return sections(self._intro, feed, history)
@@ -89,6 +103,10 @@ class Prompts:
         if not kept:
             return ""
         return "\n".join([heading, *left_out(len(written) - kept, "older entries"), *reversed(lines[:kept])])
+
+
+def _no_tokens(texts: Sequence[str]) -> list[int]:
+    return [0] * len(texts)
 
 
 def _history_entry(item: Item) -> str:

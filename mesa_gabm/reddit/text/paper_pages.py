@@ -4,16 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.text.budget import left_out, quoted_body
-from mesa_gabm.reddit.text.pages import COMMENT_CHARACTERS, Page, Prompts, describe_post, numbers, sections
-
-ASK_TARGET = "What do you reply to? Answer with a comment's number, or 00 for the post."
+from mesa_gabm.reddit.text.pages import COMMENT_CHARACTERS, Pages, View, describe_post, numbers, sections
 
 
-class PaperPrompts(Prompts):
-    def thread(self, history: Sequence[Item], post: Item, comments: Sequence[Item]) -> Page:
+class PaperPages(Pages):
+    def thread(self, history: Sequence[Item], post: Item, comments: Sequence[Item]) -> View:
         """The post as 0 and its comments numbered from 1. Over budget, the oldest comments give way."""
-        if self._blank:
-            return Page("", [post, *comments])
+        if not self.layout.count_tokens:
+            return View([post, *comments], None, shown_only=True)
         heading = f"The thread that you are reading:\n00. the post {describe_post(post)}"
         # Numbers depend on how many fit, so each line is measured with numbers as wide as any.
         widest = dict.fromkeys((comment.parent_id for comment in comments), "000")
@@ -24,7 +22,7 @@ class PaperPrompts(Prompts):
         labels: dict[str | None, str] = dict(zip((item.id for item in shown), numbers(0, len(shown)), strict=True))
         lines = [_thread_entry(labels[item.id], item, labels) for item in shown[1:]]
         thread = "\n".join([heading, *left_out(len(comments) - kept, "older comments"), *lines])
-        return Page(sections(self._intro, self._history(history), thread), shown)
+        return self._view(shown, lambda: (sections(self._intro, self._history(history), thread), len(shown)))
 
     def ask_reply(self, parent: Item) -> str:
         target = "the post." if parent.is_post else f"the comment {quoted_body(parent, COMMENT_CHARACTERS)}"

@@ -4,12 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.text.budget import left_out, quoted_body
-from mesa_gabm.reddit.text.pages import COMMENT_CHARACTERS, POST_CHARACTERS, Page, Prompts, describe_post, sections
+from mesa_gabm.reddit.text.pages import COMMENT_CHARACTERS, POST_CHARACTERS, Pages, View, describe_post, sections
 
-ANSWERS = ("answer", "ignore")
-ASK_ANSWER = "The last comment is a reply to you. Do you answer it, or ignore it? Say one word: answer or ignore."
-ASK_COMMENT = "Write your comment on the post."
-ASK_REPLY = "Write your reply to the last comment."
 _PARENT_CHARACTERS = 80
 # No budget holds more comments, so a longer chain is not walked.
 _TOKENS_A_COMMENT = 4
@@ -19,28 +15,25 @@ def letter(depth_class: int) -> str:
     return chr(ord("A") + depth_class)
 
 
-def ask_target(letters: Sequence[str]) -> str:
-    listed = f"{', '.join(letters[:-1])} or {letters[-1]}"
-    return f"Do you reply to the post (A), or to one of the comments? Answer with one letter: {listed}."
-
-
-class LivingPrompts(Prompts):
-    def targets(self, history: Sequence[Item], user: str, targets: Mapping[int, Item]) -> Page:
+class ThreadPages(Pages):
+    def targets(self, history: Sequence[Item], user: str, targets: Mapping[int, Item]) -> View:
         """The post, then comments lettered by their class. Over budget, the deepest give way."""
-        post, *comments = targets.values()
-        if self._blank:
-            return Page("", [post, *comments])
+        return self._view(list(targets.values()), lambda: self._targets(history, user, targets))
+
+    def _targets(self, history: Sequence[Item], user: str, targets: Mapping[int, Item]) -> tuple[str, int]:
+        post = targets[0]
         opening, heading = self._opening(post, user), "Some of its comments:"
         lines = [f"{letter(depth)}. {self._with_parent(item)}" for depth, item in targets.items() if depth]
         kept = self._budget.less(self._intro, opening, heading).fitting(lines)
         self._counts["threads_shortened"] += kept < len(lines)
         listing = "\n".join([heading, *lines[:kept]])
-        return Page(sections(self._intro, self._history(history), opening, listing), [post, *comments[:kept]])
+        return sections(self._intro, self._history(history), opening, listing), 1 + kept
 
-    def conversation(self, history: Sequence[Item], user: str, last: Item) -> Page:
+    def conversation(self, history: Sequence[Item], user: str, last: Item) -> View:
         """The post and the chain of comments down to `last`. Over budget, the chain's start gives way."""
-        if self._blank:
-            return Page("", [last])
+        return self._view([last], lambda: (self._conversation(history, user, last), 1))
+
+    def _conversation(self, history: Sequence[Item], user: str, last: Item) -> str:
         post = self.forum.items[last.thread_id]
         opening, heading = self._opening(post, user), "The conversation under it:"
         lines: list[str] = []
@@ -60,7 +53,7 @@ class LivingPrompts(Prompts):
         missing = (last.depth or 0) - kept
         self._counts["threads_shortened"] += missing > 0
         chain = [heading, *left_out(missing, "earlier comments"), *reversed(lines[:kept])] if lines else []
-        return Page(sections(self._intro, self._history(history), opening, "\n".join(chain)), [last])
+        return sections(self._intro, self._history(history), opening, "\n".join(chain))
 
     def _opening(self, post: Item, user: str) -> str:
         # A small budget must leave room for the comments.

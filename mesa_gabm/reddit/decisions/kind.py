@@ -1,0 +1,47 @@
+"""What every kind of decision on Reddit has."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from mesa_gabm.core import GenerativeAgent
+from mesa_gabm.errors import InputError
+from mesa_gabm.reddit.decisions.scene import Scene
+from mesa_gabm.reddit.forum import Item
+from mesa_gabm.selection import Case, Probes
+from mesa_gabm.turns import KeyedRandom, Turn
+
+T = TypeVar("T")
+FEWEST_PROBES = 5
+_MOST_PROBES = 512
+
+
+class RedditDecision:
+    """One kind of decision. The simulation, the probes and the cases all build it with the same method.
+
+    Attributes:
+        name: That of its `Decision`s.
+        options: All that it can offer.
+    """
+
+    name: ClassVar[str]
+    options: Sequence[str]
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+
+    def on_visit(self, user: GenerativeAgent, feed: list[Item], time: float) -> Turn:
+        """For a decision of your own: what a user does on each visit, before they post or comment."""
+        yield from ()
+
+    def probes(self) -> Probes:
+        """Typical contexts from before the cutoff."""
+        raise InputError(f"To calibrate {self.name!r}, {type(self).__name__} must implement probes.")
+
+    def cases(self, start: float, end: float) -> list[Case] | None:
+        """The real decisions of that time in their order, or None if no data shows any of this kind."""
+        return None
+
+
+def drawn_for_probes(contexts: Sequence[T]) -> list[T]:
+    order = KeyedRandom.of("probes").generator().permutation(len(contexts))
+    return [contexts[index] for index in order[:_MOST_PROBES]]

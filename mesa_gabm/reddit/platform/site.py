@@ -1,0 +1,21 @@
+"""What interventions and accounts need of the Reddit model."""
+
+from typing import Protocol
+
+from mesa_gabm.core.interventions import Intervened
+from mesa_gabm.core.language import Language
+from mesa_gabm.reddit.data import Trace
+from mesa_gabm.reddit.forum import Forum
+from mesa_gabm.reddit.platform.moderation import Moderation
+from mesa_gabm.reddit.training import Training
+from mesa_gabm.turns import KeyedRandom
+
+
+class Site(Intervened, Protocol):
+    now: float
+    trace: Trace
+    training: Training
+    forum: Forum
+    moderation: Moderation
+    language: Language
+    noise: KeyedRandom
