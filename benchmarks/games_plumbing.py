@@ -34,7 +34,7 @@ def first_moves(name: str, folder: Path, llm: str, splits: int) -> list[dict[str
         players = by_population(game, model.plays())["bayesian"]
         for kind in game.kinds:
             theirs, seen, ours = (
-                per_person(side, kind)["first"]["share"] for side in (humans[halves], humans[~halves], players)
+                per_person(game, side, kind)["first"]["share"] for side in (humans[halves], humans[~halves], players)
             )
             rows.append(
                 {

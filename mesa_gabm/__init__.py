@@ -3,7 +3,7 @@
 from mesa_gabm.backends import Backend, load_backend
 from mesa_gabm.core import Call, GenerativeAgent, GenerativeModel, Intervention, ScaleRates
 from mesa_gabm.errors import InputError
-from mesa_gabm.games import ChangeGame, GameModel, read_humans
+from mesa_gabm.games import ChangeGame, Game, GameModel, Match, Move, Play, SimultaneousGame, read_humans
 from mesa_gabm.reddit import (
     InjectPost,
     Moderator,
@@ -38,6 +38,7 @@ __all__ = [
     "ChangeGame",
     "CountedPrior",
     "Decision",
+    "Game",
     "GameModel",
     "GenerativeAgent",
     "GenerativeModel",
@@ -45,8 +46,11 @@ __all__ = [
     "InjectPost",
     "InputError",
     "Intervention",
+    "Match",
     "Moderator",
+    "Move",
     "PinPost",
+    "Play",
     "Probes",
     "Puppeteered",
     "RedditModel",
@@ -55,6 +59,7 @@ __all__ = [
     "ScaleRates",
     "Score",
     "Scores",
+    "SimultaneousGame",
     "Situation",
     "SolvedOffsets",
     "SuspendUsers",

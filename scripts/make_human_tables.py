@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mesa_gabm.games import GAMES, read_humans
-from mesa_gabm.games.humans.experiments import TABLE, Experiment, experiments_in, treatments_of
+from mesa_gabm.games.humans.experiments import Experiment, experiments_in, treatments_of
+from mesa_gabm.games.humans.tables import TABLE
 
 
 class Source(NamedTuple):

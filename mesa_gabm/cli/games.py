@@ -12,8 +12,9 @@ from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import GAMES, GameModel
-from mesa_gabm.games.settings import game_names, split_parameters
+from mesa_gabm.games.settings import chosen_games, split_parameters
 from mesa_gabm.studies import RunFolder, compare_run, save_games
+from mesa_gabm.studies.references import resolved
 from mesa_gabm.views.summaries.games import summarise_humans, summarise_paper
 
 Columns = Annotated[
@@ -24,7 +25,9 @@ App = Annotated[str | None, Option(help="The oTree app, z-Tree treatment or shee
 
 def games(
     out: options.Out,
-    game: Annotated[list[str] | None, Argument(help=f"Any of {', '.join(GAMES)}. Default: all.")] = None,
+    game: Annotated[
+        list[str] | None, Argument(help=f"Any of {', '.join(GAMES)}, or FILE.py:CLASS. Default: all five.")
+    ] = None,
     players: Annotated[str | None, Option(help="Populations, with commas: human-like, llm-like or selectors.")] = None,
     agents: Annotated[
         int | None, Option(help="Players in a population. Default: 48, or 240 if none needs a model.")
@@ -49,11 +52,12 @@ def games(
 ) -> None:
     """Let populations play games, and compare them with each other and with real people."""
     parameters = options.parameters(assignments, beta=beta, agents=agents, preset=preset)
-    split_parameters(game_names(game), parameters)
+    chosen = resolved(game, Path.cwd(), "game")
+    split_parameters(chosen, parameters)
     folder, settings, names = (RunFolder(out), options.engine_settings(engine), options.pairs(columns, "--column"))
     with console.status("Reading the data and loading the model"):
         model = GameModel(
-            game,
+            chosen,
             players,
             selector,
             llm,
@@ -83,7 +87,9 @@ def games(
 def compare(
     run: Annotated[Path, Argument(metavar="DIR", help="The folder of a finished games run.")],
     humans: Annotated[Path, Option(help="Human play that the run never saw.")],
-    game: Annotated[str | None, Option(help="The game that it belongs to, if the run has several.")] = None,
+    game: Annotated[
+        str | None, Option(help="The game that it belongs to, if the run has several, or FILE.py:CLASS.")
+    ] = None,
     columns: Columns = None,
     app: App = None,
     assignments: Annotated[
@@ -93,9 +99,11 @@ def compare(
 ) -> None:
     """Score a finished games run against new human data, refitting nothing."""
     design = options.pairs(assignments, "--set")
-    if unknown := [key for key in design if all(key not in rules.model_fields for rules in GAMES.values())]:
+    chosen = resolved(game, Path.cwd(), "game")
+    known = {key for one in chosen_games(chosen).values() for key in one.rules.model_fields}
+    if unknown := [key for key in design if key not in known]:
         raise InputError(f"{unknown[0]!r} is no parameter of a game.")
-    scores = compare_run(run, humans, game, options.pairs(columns, "--column"), app, **design)
+    scores = compare_run(run, humans, chosen, options.pairs(columns, "--column"), app, **design)
     show(summarise_humans(scores))
     content = json.dumps(scores, indent=2, allow_nan=False).encode()
     # Named by its content, so that no comparison replaces another.

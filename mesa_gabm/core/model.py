@@ -96,8 +96,7 @@ class GenerativeModel(mesa.Model):
         """Probes are functions that hold this very model, so a copy makes its own."""
         return vars(self) | {"_probes": {}}
 
-    @staticmethod
-    def make_datacollector(tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
+    def make_datacollector(self, tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
         """A `DataCollector` that has the `decisions` table, besides these tables and reporters."""
         return mesa.DataCollector(tables={"decisions": DECISION_COLUMNS, **(tables or {})}, **reporters)
 

@@ -1,12 +1,11 @@
 """The games model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-import numpy as np
+import mesa
 import pandas as pd
 
 from mesa_gabm.backends import DEFAULT_LLM, Backend
@@ -15,31 +14,39 @@ from mesa_gabm.core.interventions import Interventions
 from mesa_gabm.core.language import is_null
 from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
-from mesa_gabm.games.evaluation import against_humans, log_loss, paper_analysis
+from mesa_gabm.games.evaluation import (
+    Predictor,
+    against_humans,
+    caveats,
+    log_loss,
+    outcomes_of,
+    paper_analysis,
+    unseen_cases,
+)
 from mesa_gabm.games.humans import HumanData, Setup, set_up
 from mesa_gabm.games.interventions import ChangeGame
-from mesa_gabm.games.outcomes import outcomes_of
-from mesa_gabm.games.players import Player
-from mesa_gabm.games.probes import decision_name, game_probes
-from mesa_gabm.games.puppets import puppet_play
-from mesa_gabm.games.rules import Game, Move
+from mesa_gabm.games.players.decisions import Decisions, decision_name
+from mesa_gabm.games.players.means import RunningMeans
+from mesa_gabm.games.players.player import Player
+from mesa_gabm.games.players.populations import Decider, Players, populations_of
+from mesa_gabm.games.players.probes import game_probes
+from mesa_gabm.games.players.puppets import puppet_play
+from mesa_gabm.games.players.session import PLAY_TYPES, Session, plays_table, sessions_of
+from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS
-from mesa_gabm.games.session import PLAY_TYPES, Session, plays_table, sessions_of
-from mesa_gabm.games.settings import GameSettings, game_names, listed, split_parameters
-from mesa_gabm.games.size import check_size
-from mesa_gabm.selection import ActionSelector, Decision, Probes, describe
+from mesa_gabm.games.rules.size import check_size
+from mesa_gabm.games.settings import Games, GameSettings, split_parameters
+from mesa_gabm.selection import ActionSelector, Probes
 from mesa_gabm.turns import Turn, together
-
-Population = str | ActionSelector
 
 
 class GameModel(GenerativeModel):
     """Populations playing one or more games. A step is a round.
 
     Args:
-        game: Names, as a list or with commas. Default: all five.
-        players: The populations: `human-like`, `llm-like`, or selectors and their names. Default:
-            `selector`, which is `bayesian`, or the two stylised ones under the null model.
+        game: A name or a `Game`, or a list of them. Names can also be joined by commas. Default: our five.
+        players: The populations: `human-like`, `llm-like`, or selectors and their names, as a list or as
+            `{name: selector}`. Default: `selector`, which is `bayesian`, or the two stylised ones under the null model.
         calibrate_on: A file or DataFrame of human play that gives the rates. Default: the shipped tables.
         humans: The same, to compare with. One source given as both is split by interacting group.
         columns: For each of our column names, the data's.
@@ -54,9 +61,9 @@ class GameModel(GenerativeModel):
 
     def __init__(
         self,
-        game: str | Iterable[str] | None = None,
-        players: Population | Iterable[Population] | None = None,
-        selector: Population | None = None,
+        game: Games = None,
+        players: Players | None = None,
+        selector: Decider | None = None,
         llm: str | Path | Backend | None = DEFAULT_LLM,
         backend: str | None = None,
         engine: Mapping[str, Any] | None = None,
@@ -69,55 +76,53 @@ class GameModel(GenerativeModel):
         interventions: Interventions = None,
         **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
-        settings, own = split_parameters(game_names(game), kwargs)
-        if len(own) > 1 and not (calibrate_on is None and humans is None):
+        settings, chosen = split_parameters(game, kwargs)
+        if len(chosen) > 1 and not (calibrate_on is None and humans is None):
             raise InputError("A file of human play belongs to one game, so name that game alone.")
-        as_humans = settings.preset == "humans"
+        if players is not None and selector is not None:
+            raise InputError("Give either players or selector. A selector's name can be one of the players.")
         self.setups: dict[str, Setup] = {
-            name: set_up(name, given, calibrate_on, humans, columns, app, as_humans, settings.split)
-            for name, given in own.items()
+            name: set_up(one, calibrate_on, humans, columns, app, settings.preset == "humans", settings.split)
+            for name, one in chosen.items()
         }
-        self.populations, self.selectors = _populations(players, selector, is_null(llm), settings)
-        readers = [one for one in self.selectors.values() if not one.gives_rates]
-        self._size = settings.agents or (48 if readers else 240)
-        counts = {name: self._players_in(setup.game, settings) for name, setup in self.setups.items()}
-        everybody = {name: count * len(self.populations) for name, count in counts.items()}
-        check_size({name: setup.game for name, setup in self.setups.items()}, everybody)
-        for reader in readers if is_null(llm) else ():
-            reader.require_no_language()
-        super().__init__("puppeteered", llm if readers else None, backend, engine, rng, settings, server, interventions)
-        self.language.remember_scores()
         # The rules in force. Rates and probes stay with those that the run began with, in `setups`.
         self.games: dict[str, Game] = {name: setup.game for name, setup in self.setups.items()}
-        self._sessions = [session for name, count in counts.items() for session in self._seat(name, count)]
-        # For each game and population, the actions of the present round, and the sum and count of all.
-        self._latest: dict[str, list[float]] = {f"{name} {one}": [] for name in self.setups for one in self.populations}
-        self._totals = {label: np.zeros(2) for label in self._latest}
-        reporters = {f"{label}, this round": partial(_mean_now, label) for label in self._latest}
-        reporters |= {f"{label}, so far": partial(_mean_so_far, label) for label in self._latest}
-        self.datacollector = self.make_datacollector({"plays": list(PLAY_TYPES)}, model_reporters=reporters)
+        self._populations = populations_of(
+            players or selector or (list(MINDS) if is_null(llm) else "bayesian"), settings
+        )
+        self.populations = [one.name for one in self._populations]
+        self.selectors = {one.name: one.selector for one in self._populations if not one.minds}
+        null = all(one.is_null for one in self._populations)
+        self._size = settings.agents or (240 if null else 48)
+        self.player_counts = {
+            name: self._players_in(one, settings) * len(self.populations) for name, one in self.games.items()
+        }
+        self._check_playable(has_language=not is_null(llm))
+        self._means = RunningMeans(self.games.values(), self.populations)
+        first = next((one.given for one in self._populations if not one.minds), None)
+        super().__init__(first, None if null else llm, backend, engine, rng, settings, server, interventions)
+        self.language.remember_scores()
+        memory = settings.memory if self.language else None
+        self._decisions = {name: Decisions(setup.targets, memory) for name, setup in self.setups.items()}
+        self._sessions = [session for one in self.games.values() for session in self._seat(one)]
         self.timeline.check()
 
     def populations_given(self, selector: str | ActionSelector) -> Iterable[object]:
-        return self.populations
+        return [one.given for one in self._populations]
+
+    def make_datacollector(self, tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
+        """A `DataCollector` that has the plays and the mean actions, besides these tables and reporters."""
+        reporters["model_reporters"] = self._means.reporters() | (reporters.get("model_reporters") or {})
+        return super().make_datacollector({"plays": list(PLAY_TYPES), **(tables or {})}, **reporters)
 
     def tick(self) -> Turn:
         rounds = yield from together(session.play_round() for session in self._sessions if not session.over)
-        self._latest = {label: [] for label in self._latest}
-        for row in (row for rows in rounds for row in rows):
+        rows = [row for own in rounds for row in own]
+        for row in rows:
             self.datacollector.add_table_row("plays", row)
-            if row["role"] != "responder":
-                self._latest[f"{row['game']} {row['population']}"].append(row["action"])
-        for label, actions in self._latest.items():
-            self._totals[label] += sum(actions), len(actions)
+        self._means.add_round(rows)
         self.datacollector.collect(self)
         self.running = not all(session.over for session in self._sessions)
-
-    def decision(self, game: Game, move: Move, rank: float | None) -> Decision:
-        """The decision of a player of that rank, or with None of somebody drawn from all in that state."""
-        rates = self.setups[game.name].targets.rates(move, rank, game).tolist()
-        prompt = game.prompt(move, self.settings.memory) if self.language else ""
-        return Decision(decision_name(game, move.kind), prompt, game.labels(move.kind), rates, game.state(move))
 
     def change_rules(self, game: Game) -> None:
         self.games[game.name] = game
@@ -133,13 +138,17 @@ class GameModel(GenerativeModel):
         return list(dict.fromkeys(session.game.name for session in self._sessions if not session.over))
 
     def outcomes(self) -> dict[str, float | None]:
-        return outcomes_of([setup.game for setup in self.setups.values()], self.plays(), self.populations)
+        ours = self._means.reporters()
+        added = {name: value for name, value in super().outcomes().items() if name not in ours}
+        return outcomes_of([setup.game for setup in self.setups.values()], self.plays(), self.populations) | added
 
     def outcome_range(self, outcome: str) -> tuple[float, float]:
-        game, *_, measure = outcome.split()
-        if game in self.games and measure in self.games[game].kinds:
-            return 0, self.games[game].largest(measure)
-        return (0, 1) if measure == "fidelity" else super().outcome_range(outcome)
+        for game in self.games.values():
+            ranges = {kind: game.largest(kind) for kind in game.kinds} | {"fidelity": 1}
+            for measure, largest in ranges.items():
+                if any(outcome == f"{game.name} {one} {measure}" for one in self.populations):
+                    return 0, largest
+        return super().outcome_range(outcome)
 
     def probe_basis(self) -> object:
         options = {name: [game.labels(kind) for kind in game.kinds] for name, game in self.games.items()}
@@ -150,7 +159,7 @@ class GameModel(GenerativeModel):
         return {"parameters": super().defaults()["parameters"] | {"games": games}}
 
     def cannot_respond(self, outcome: str) -> str | None:
-        deaf = [name for name in self.populations if name not in self.selectors or self.selectors[name].gives_rates]
+        deaf = [one.name for one in self._populations if one.selector.gives_rates]
         # Players who do not read still respond to partners who do, and fidelity is to the first population.
         among_readers = self.settings.mixed and len(deaf) < len(self.populations)
         if among_readers or (outcome.endswith(" fidelity") and self.populations[0] not in deaf):
@@ -160,8 +169,12 @@ class GameModel(GenerativeModel):
         return None
 
     def probe_contexts(self, name: str) -> Probes:
-        game, kind = name.split()
-        return game_probes(self.setups[game].game, kind, self.setups[game].calibration, self.settings.memory)
+        for setup in self.setups.values():
+            for kind in setup.game.kinds:
+                if name == decision_name(setup.game, kind):
+                    designs = setup.calibrated_designs(kind)
+                    return game_probes(setup.game, kind, designs, setup.targets_at, self.settings.memory)
+        return super().probe_contexts(name)
 
     def plays(self) -> pd.DataFrame:
         return plays_table(self.datacollector.tables["plays"])
@@ -171,25 +184,19 @@ class GameModel(GenerativeModel):
         """The plays of as many puppeteered players, beside whom every population is scored."""
         tables = [
             puppet_play(
-                setup.game,
-                setup.calibration,
-                self._players_in(setup.game, self.settings),
-                self.noise.at("baseline", name),
+                one.game, one.targets, self._players_in(one.game, self.settings), self.noise.at("baseline", name)
             )[0]
-            for name, setup in self.setups.items()
+            for name, one in self.setups.items()
+            if not one.targets.lacking
         ]
-        return pd.concat(tables, ignore_index=True)
+        return pd.concat(tables, ignore_index=True) if tables else plays_table([])
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"plays": self.plays(), "baseline": self.baseline}
 
     def metrics(self) -> dict[str, Any]:
         plays, games = self.plays(), [setup.game for setup in self.setups.values()]
-        humans = {
-            name: against_humans(setup.game, plays, self.baseline, setup.comparison)
-            | {"calibration": setup.provenance(), "reading": setup.notes, "log_loss": log_loss(self, setup)}
-            for name, setup in self.setups.items()
-        }
+        humans = {name: self._beside_humans(setup, plays) for name, setup in self.setups.items()}
         return {"paper": paper_analysis(games, plays, self.populations), "humans": humans}
 
     def description(self) -> dict[str, Any]:
@@ -197,12 +204,24 @@ class GameModel(GenerativeModel):
         del description["parameters"]["selector"]
         description["parameters"] |= {
             "agents": self._size,
-            "players": {
-                name: describe(self.selectors[name]) if name in self.selectors else None for name in self.populations
-            },
+            "players": {one.name: one.described() for one in self._populations},
             "games": {name: setup.game.model_dump() for name, setup in self.setups.items()},
         }
         return description | {"data_hash": {name: setup.digest for name, setup in self.setups.items()}}
+
+    def _beside_humans(self, setup: Setup, plays: pd.DataFrame) -> dict[str, Any]:
+        cases = unseen_cases(setup, self._decisions[setup.game.name], self.settings.scored_decisions, self.noise)
+        losses = log_loss(cases, self.selectors, Predictor(self.noise, self.probes, self.language, self.usage))
+        scores = against_humans(setup.game, plays, self.baseline, setup.comparison)
+        return scores | {"calibration": setup.provenance(), "reading": setup.notes, "log_loss": losses} | caveats(setup)
+
+    def _check_playable(self, has_language: bool) -> None:
+        check_size(self.games, self.player_counts)
+        for selector in self.selectors.values():
+            if not has_language:
+                selector.require_no_language()
+            for setup in self.setups.values() if selector.uses_rates else ():
+                setup.targets.require_all()
 
     def _players_in(self, game: Game, settings: GameSettings) -> int:
         """A population's size. The default one is rounded to whole groups, and a given one must be whole."""
@@ -213,9 +232,12 @@ class GameModel(GenerativeModel):
             )
         return max(1, round(self._size / game.seats)) * game.seats
 
-    def _seat(self, name: str, count: int) -> list[Session]:
-        game = self.setups[name].game
-        pools = {one: [Player(self, game, one, number) for number in range(count)] for one in self.populations}
+    def _seat(self, game: Game) -> list[Session]:
+        count, decisions = self._players_in(game, self.settings), self._decisions[game.name]
+        pools = {
+            one.name: [Player(self, game, decisions, one, number) for number in range(count)]
+            for one in self._populations
+        }
         if self.settings.mixed:
             everybody = [player for pool in pools.values() for player in pool]
             pools = {"mixed": sorted(everybody, key=lambda player: self.noise.at(player.name, "seat").bits())}
@@ -223,32 +245,5 @@ class GameModel(GenerativeModel):
             session
             for index, pool in enumerate(pools.values())
             # Every population gets the same pairings and lengths of match.
-            for session in sessions_of(game, pool, 1 + index * count // game.seats, self.noise.at(name))
+            for session in sessions_of(game, pool, 1 + index * count // game.seats, self.noise.at(game.name))
         ]
-
-
-def _mean_now(label: str, model: GameModel) -> float | None:
-    return fmean(model._latest[label]) if model._latest[label] else None
-
-
-def _mean_so_far(label: str, model: GameModel) -> float | None:
-    total, count = model._totals[label]
-    return float(total / count) if count else None
-
-
-def _populations(
-    players: Any, selector: Population | None, null: bool, settings: GameSettings
-) -> tuple[list[str], dict[str, ActionSelector]]:
-    """The populations' names, and the selectors of those that are not stylised."""
-    if players is not None and selector is not None:
-        raise InputError("Give either players or selector. A selector's name can be one of the players.")
-    given = listed(players or selector or (list(MINDS) if null else "bayesian"))
-    names = [one if isinstance(one, str) else type(one).__name__.lower() for one in given]
-    if len(set(names)) < len(names):
-        raise InputError(f"Each population needs a name of its own, and these are {', '.join(names)}.")
-    try:
-        return names, {
-            name: settings.selector(one) for name, one in zip(names, given, strict=True) if name not in MINDS
-        }
-    except InputError as error:
-        raise InputError(f"{error} Players can also be {' or '.join(MINDS)}.") from None

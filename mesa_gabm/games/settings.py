@@ -1,13 +1,14 @@
 """The parameters of the games model, and of the games in it."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
 
 from mesa_gabm.core import Settings
 from mesa_gabm.errors import InputError
-from mesa_gabm.games.rules import GAMES
+from mesa_gabm.games.players.populations import listed
+from mesa_gabm.games.rules import GAMES, AnyGame, ChosenGame
 from mesa_gabm.games.rules.limits import LONGEST_MEMORY, MOST_PLAYERS, MOST_PLAYS
 
 
@@ -22,35 +23,41 @@ class GameSettings(Settings):
     scored_decisions: int = Field(2000, ge=0, le=MOST_PLAYS)
 
 
-def listed(names: Any) -> list[Any]:
-    """A list from a comma-separated string, an iterable, or one thing."""
-    if isinstance(names, str):
-        return [name.strip() for name in names.split(",")]
-    return list(names) if isinstance(names, Iterable) else [names]
+Games: TypeAlias = AnyGame | Iterable[AnyGame] | None
 
 
-def game_names(games: str | Iterable[str] | None) -> list[str]:
-    names = list(dict.fromkeys(name.replace("_", "-") for name in listed(games or GAMES)))
-    if unknown := [name for name in names if name not in GAMES]:
-        raise InputError(f"Unknown game {unknown[0]!r}. Choose from: {', '.join(GAMES)}.")
-    return names
+def chosen_games(games: Games) -> dict[str, ChosenGame]:
+    """By name, the games that were asked for. Default: all of ours."""
+    chosen: dict[str, ChosenGame] = {}
+    for one in map(ChosenGame.of, listed(games or GAMES)):
+        if chosen.setdefault(one.rules.name, one) != one:
+            raise InputError(f"Two games are named {one.rules.name}. To vary one game's parameters, use a study.")
+    return chosen
 
 
-def split_parameters(games: list[str], parameters: Mapping[str, Any]) -> tuple[GameSettings, dict[str, dict[str, Any]]]:
-    """The model's settings, and each game's. A key goes to every game that has it, or is `game.key`."""
-    own: dict[str, dict[str, Any]] = {name: {} for name in games}
+def game_names(games: Games) -> list[str]:
+    return list(chosen_games(games))
+
+
+def is_name_of(game: str, name: str) -> bool:
+    """Whether `name` spells the game's, in which a keyword can have no hyphen."""
+    return game.replace("_", "-") == name.replace("_", "-")
+
+
+def split_parameters(games: Games, parameters: Mapping[str, Any]) -> tuple[GameSettings, dict[str, ChosenGame]]:
+    """The model's settings, and each game with its own. A key goes to every game that has it, or is `game.key`."""
+    chosen = chosen_games(games)
+    fields = {name: one.rules.model_fields for name, one in chosen.items()}
     shared = {key: value for key, value in parameters.items() if key in GameSettings.model_fields}
     # A key for one game comes last, so that it wins.
     for key in sorted(parameters.keys() - shared.keys(), key=lambda key: "." in key):
         game, _, field = key.rpartition(".")
-        takers = [name for name in games if field in GAMES[name].model_fields and game.replace("_", "-") in ("", name)]
+        takers = [name for name in chosen if field in fields[name] and (not game or is_name_of(name, game))]
         if not takers:
-            known = dict.fromkeys(
-                field for kind in (*map(GAMES.get, games), GameSettings) if kind for field in kind.model_fields
-            )
+            known = dict.fromkeys(field for own in (*fields.values(), GameSettings.model_fields) for field in own)
             raise InputError(f"Unknown parameter {key!r}. Choose from: {', '.join(known)}.")
         for name in takers:
-            own[name][field] = parameters[key]
-    for name, values in own.items():
-        GAMES[name].check(values)
-    return GameSettings.check(shared), own
+            chosen[name] = chosen[name].with_given({field: parameters[key]})
+    for one in chosen.values():
+        one.game()
+    return GameSettings.check(shared), chosen

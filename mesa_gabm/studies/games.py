@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.games import GAMES, GameModel, read_humans
+from mesa_gabm.games import GameModel, read_humans
 from mesa_gabm.games.evaluation import against_humans
 from mesa_gabm.games.humans import HumanData, comparison_with
-from mesa_gabm.games.settings import game_names
+from mesa_gabm.games.rules import AnyGame
+from mesa_gabm.games.settings import chosen_games
 from mesa_gabm.studies.runs import Run, RunFolder, load_run
 from mesa_gabm.views.figures import figure_of, game_panels
 
@@ -24,7 +25,7 @@ def save_games(folder: RunFolder, model: GameModel) -> Run:
 def compare_run(
     path: str | Path,
     humans: HumanData,
-    game: str | None = None,
+    game: AnyGame | None = None,
     columns: Mapping[str, str] | None = None,
     app: str | None = None,
     **design: Any,
@@ -32,7 +33,8 @@ def compare_run(
     """Score a finished run's plays against new human data. Nothing is refitted, and no model is loaded.
 
     Args:
-        game: Which of the run's games the data belongs to, if there are several.
+        game: Which of the run's games the data belongs to, if there are several. A game of your own is
+            always given, as its class or an object.
         **design: The experiment's parameters, where they are not the run's and the data does not give them.
 
     Returns:
@@ -41,14 +43,14 @@ def compare_run(
     """
     run = load_run(path)
     played = run.info["parameters"].get("games", {})
-    names = game_names(game) if game else list(played)
-    if len(names) != 1 or names[0] not in played:
+    chosen = chosen_games(game or list(played)) if game or len(played) == 1 else {}
+    if len(chosen) != 1 or not chosen.keys() <= played.keys():
         raise InputError(
             f"Name the one game that the data belongs to. {path} holds: {', '.join(played) or 'no games'}."
         )
-    (name,) = names
-    rules = GAMES[name].check(played[name])
-    data = read_humans(humans, name, columns, app, **played[name] | design)
+    ((name, one),) = chosen.items()
+    rules = one.rules.check(played[name])
+    data = read_humans(humans, rules, columns, app, **design)
     calibration = run.metrics["humans"][name]["calibration"]
     experiments = comparison_with(data, rules, calibration, **design)
     scores = against_humans(rules, run.plays, run.baseline, experiments)

@@ -11,7 +11,7 @@ from mesa_gabm.errors import InputError
 
 _REFERENCE = re.compile(r"(.+\.py):(\w+)")
 _PATHS = {"data", "calibrate_on", "humans"}
-_CODE = {"model", "selector", "players", "feed", "function", "matches", "share_like"}
+_CODE = {"model", "game", "selector", "players", "feed", "function", "matches", "share_like"}
 
 
 def is_path(key: str, value: object) -> bool:
@@ -44,6 +44,8 @@ def resolved(value: Any, folder: Path, key: str = "") -> Any:
     """A parameter with its paths taken from the study's folder, and its code loaded."""
     if isinstance(value, Mapping) and key in ("", "interventions"):
         return {name: resolved(part, folder, name) for name, part in value.items()}
+    if isinstance(value, Mapping) and key == "players":
+        return {name: resolved(part, folder, key) for name, part in value.items()}
     if isinstance(value, list):
         return [resolved(part, folder, key) for part in value]
     if is_path(key, value):

@@ -87,13 +87,14 @@ def game_panels(metrics: Json) -> dict[str, Sequence[Panel]]:
     """By name, those of the paper's six figures that the run can give, and its play beside the humans'."""
     paper = metrics["paper"]
     compared = any(game["distances"] for game in paper["games"].values())
+    ranked = any(game["complexity"] is not None for game in paper["games"].values())
     believes = any(own["belief_accuracy"] for own in paper["dilemma"].values())
     distance = [
         partial(games.plot_distance, paper, distance=name)
         for name in ("mean_gap", "ks", "wasserstein", "jensen_shannon", "cohens_d")
     ]
     figures: dict[str, Sequence[Panel]] = {
-        "1-fidelity": [partial(games.plot_fidelity, paper)] * compared,
+        "1-fidelity": [partial(games.plot_fidelity, paper)] * (compared and ranked),
         "2-means": [partial(games.plot_means, paper), *distance[:compared]],
         "3-cooperation": [partial(games.plot_cooperation, paper)] * bool(paper["dilemma"]),
         "4-beliefs": [partial(games.plot_beliefs, paper)] * believes,

@@ -19,10 +19,11 @@ def _style(population: str) -> dict[str, Any]:
 
 def plot_fidelity(paper: Json, ax: "Axes") -> "Axes":
     """Fidelity against complexity, with 95% intervals and the linear trend."""
+    ranked = {name: game for name, game in paper["games"].items() if game["complexity"] is not None}
     for population, trend in paper["trend"].items():
         scores = {
             game["complexity"]: game["distances"][population]
-            for game in paper["games"].values()
+            for game in ranked.values()
             if population in game["distances"]
         }
         x, y = list(scores), [score["fidelity"] for score in scores.values()]
@@ -32,7 +33,7 @@ def plot_fidelity(paper: Json, ax: "Axes") -> "Axes":
             ax.vlines(complexity, *score["intervals"].get("fidelity", [np.nan] * 2), color=colour_of(population))
         if trend:
             ax.plot(x, np.polyval(np.polyfit(x, y, 1), x), "--", color=colour_of(population), linewidth=1)
-    ticks = {game["complexity"]: f"{name} ({game['complexity']})" for name, game in paper["games"].items()}
+    ticks = {game["complexity"]: f"{name} ({game['complexity']})" for name, game in ranked.items()}
     ax.set_xticks(list(ticks), list(ticks.values()), rotation=30, ha="right")
     ax.set(xlabel="Complexity", ylabel=f"Fidelity to {literal(paper['reference'])} players", ylim=(0, 1))
     ax.legend(fontsize="small")

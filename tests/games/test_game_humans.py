@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from mesa_gabm import GameModel, InputError, read_humans
-from mesa_gabm.games.humans.experiments import SHIPPED, TABLE
-from mesa_gabm.games.humans.rates import StateRates, Targets, on_grid
+from mesa_gabm.games.humans.tables import SHIPPED, TABLE
+from mesa_gabm.games.players.rates import StateRates, Targets, on_grid
 from mesa_gabm.games.rules import Move, PrisonersDilemma
 
 CLEAN = "subject,group,round,action\nNA,1,1,10\nb,1,1,2.5\nNA,1,2,0\nb,1,2,7\n"

@@ -37,10 +37,9 @@ def test_fidelity_follows_the_papers_formula_and_not_its_misprints():
 
 
 @given(SAMPLES, SAMPLES)
-def test_distances_agree_with_scipy(first, second):
-    assert distances.kolmogorov_smirnov(first, second) == pytest.approx(
-        stats.ks_2samp(first, second, method="asymp").statistic
-    )
+def test_distances_agree_with_their_definitions(first, second):
+    gaps = [abs((first <= point).mean() - (second <= point).mean()) for point in range(11)]
+    assert distances.kolmogorov_smirnov(first, second) == pytest.approx(max(gaps))
     if first.std() and second.std():
         t = stats.ttest_ind(second, first).statistic
         assert distances.cohens_d(first, second) == pytest.approx(t * np.sqrt(1 / len(first) + 1 / len(second)))

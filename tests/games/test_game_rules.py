@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from mesa_gabm import ChangeGame, GameModel, InputError
 from mesa_gabm.games import GAMES
 from mesa_gabm.games.evaluation.plays import by_population
+from mesa_gabm.games.players.session import plays_table, sessions_of
 from mesa_gabm.games.rules import Bargaining, BeautyContest, Move, PrisonersDilemma, PublicGoods, Ultimatum
 from mesa_gabm.games.rules.mind import Mind, human_like, llm_like
-from mesa_gabm.games.session import plays_table, sessions_of
 from mesa_gabm.turns import KeyedRandom, drive
 
 

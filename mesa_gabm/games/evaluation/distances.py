@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.distance import jensenshannon
-from scipy.stats import wasserstein_distance
+from scipy.stats import ks_2samp, wasserstein_distance
 
+from mesa_gabm.calibration.scoring import js_divergence
 from mesa_gabm.turns import KeyedRandom
 
 _BINS = 20
@@ -14,9 +14,9 @@ _DRAWS = 200
 
 def kolmogorov_smirnov(first: np.ndarray, second: np.ndarray) -> float:
     """The largest gap between the two cumulative distributions."""
-    points = np.concatenate([first, second])
-    below = [np.sort(sample).searchsorted(points, side="right") / len(sample) for sample in (first, second)]
-    return float(np.abs(below[0] - below[1]).max())
+    # The p-value is not used, and cannot be had from samples of one.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(ks_2samp(first, second, method="asymp").statistic)
 
 
 def wasserstein(first: np.ndarray, second: np.ndarray, largest: float) -> float:
@@ -27,7 +27,7 @@ def wasserstein(first: np.ndarray, second: np.ndarray, largest: float) -> float:
 def jensen_shannon(first: np.ndarray, second: np.ndarray, largest: float) -> float:
     """The divergence in bits, over 20 equal bins."""
     histograms = [np.histogram(sample, _BINS, (0, largest))[0] for sample in (first, second)]
-    return float(np.nan_to_num(jensenshannon(*histograms, base=2)) ** 2)
+    return float(js_divergence(*histograms))
 
 
 def cohens_d(first: np.ndarray, second: np.ndarray) -> float | None:

@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mesa_gabm.core.tables import number_or_none
 from mesa_gabm.games.evaluation.distances import distances, intervals
 from mesa_gabm.games.evaluation.plays import by_population
-from mesa_gabm.games.humans import Experiment
+from mesa_gabm.games.humans import Experiment, Setup
 from mesa_gabm.games.humans.experiments import differences
-from mesa_gabm.games.humans.setup import published_bargaining
 from mesa_gabm.games.humans.summary import Measure, Summary, per_person, percent
-from mesa_gabm.games.rules import Bargaining, Game
-
-HUMANS, BASELINE = "humans", "puppeteered baseline"
+from mesa_gabm.games.humans.tables import published_figures
+from mesa_gabm.games.players.populations import BASELINE, HUMANS
+from mesa_gabm.games.rules import Game
 
 
 def against_humans(
     game: Game, plays: pd.DataFrame, baseline: pd.DataFrame, experiments: Mapping[str, Experiment]
 ) -> dict[str, Any]:
     """For each kind of decision, distances on a scale from 0 to 100, and mean shares by state and round."""
-    tables = by_population(game, plays) | {BASELINE: by_population(game, baseline)["puppeteered"]}
+    tables = by_population(game, plays) | by_population(game, baseline.assign(population=BASELINE))
     found = {}
     for kind, experiment in experiments.items():
-        summaries = {HUMANS: experiment.summary} | {name: Summary.of(own, kind) for name, own in tables.items()}
-        people = {name: per_person(own, kind) for name, own in tables.items()}
+        summaries = {HUMANS: experiment.summary} | {name: Summary.of(game, own, kind) for name, own in tables.items()}
+        people = {name: per_person(game, own, kind) for name, own in tables.items()}
         found[kind] = {
             "source": experiment.source,
             "split": experiment.split,
@@ -38,7 +38,16 @@ def against_humans(
             "by_state": {name: summary.model_dump(mode="json")["by_state"] for name, summary in summaries.items()},
             "by_round": {name: summary.model_dump(mode="json")["by_round"] for name, summary in summaries.items()},
         }
-    return {"decisions": found, "published": _bargaining(game, tables) if isinstance(game, Bargaining) else None}
+    return {"decisions": found, "published": _published(game, tables)}
+
+
+def caveats(setup: Setup) -> dict[str, list[str]]:
+    """What a game lacks in human data, under `caveats`. Nothing if it lacks none."""
+    stated = [kind for kind in setup.game.kinds if kind not in {*setup.calibration, *setup.targets.lacking}]
+    found = [f"The rates for {kind} are those that the game states, and come from no human data." for kind in stated]
+    if not (setup.comparison or setup.game.published):
+        found.append("There are no humans to compare with.")
+    return {"caveats": found} if found else {}
 
 
 def _describe(sample: np.ndarray) -> dict[str, Any]:
@@ -58,22 +67,14 @@ def _score(people: pd.DataFrame, name: str, humans: Measure) -> dict[str, Any]:
     return _describe(samples[1]) | scores
 
 
-def _bargaining(game: Bargaining, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    published = published_bargaining()
+def _published(game: Game, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any] | None:
+    if not (published := published_figures(game)):
+        return None
     figures = {HUMANS: published["figures"]}
     for name, plays in tables.items():
-        opening, responses = plays[plays["round"] == 1], plays[plays["kind"] == "response"]
-        offers = opening["share"][opening["kind"] == "offer"]
-        ends = responses[(responses["action"] == 1) | (responses["round"] == game.stages)]
-        means = {
-            "opening_offer": offers.mean(),
-            "even_openings": (offers == 0.5).mean(),
-            "openings_accepted": opening["action"][opening["kind"] == "response"].mean(),
-            "no_agreement": 1 - ends["action"].mean(),
-        }
-        figures[name] = {measure: None if pd.isna(mean) else float(mean) for measure, mean in means.items()}
+        figures[name] = {measure: number_or_none(mean) for measure, mean in game.aggregates(plays).items()}
     return {
-        "note": "Bargaining has published aggregates only. No individual human data is shipped.",
+        "note": f"{game.name.capitalize()} has published aggregates only. No individual human data is shipped.",
         "source": published["source"],
         "extrapolation": differences([published["design"]], game),
         "figures": figures,

@@ -10,17 +10,16 @@ from scipy.stats import pearsonr
 from mesa_gabm.games.evaluation.distances import distances, intervals
 from mesa_gabm.games.evaluation.plays import by_population
 from mesa_gabm.games.humans.summary import per_person
-from mesa_gabm.games.rules import Bargaining, Game, PrisonersDilemma
+from mesa_gabm.games.rules import Game
 
 _SETTLED = 0.05
 
 
 def behaviour(game: Game, plays: pd.DataFrame) -> pd.DataFrame:
-    """Each player's `value` and `cluster`: their mean action, their offer, or their opening demand."""
-    measures = per_person(plays, game.kinds[0])
+    """Each player's `value` and `cluster`: from their mean action, or where that is no measure their first."""
+    measures = per_person(game, plays, game.kinds[0])
     people = measures.get("mean", measures.get("first", pd.DataFrame(columns=["share", "cluster"])))
-    shares = 1 - people["share"] if isinstance(game, Bargaining) else people["share"]
-    return people.assign(value=shares * game.largest(game.kinds[0]))
+    return people.assign(value=game.behaviour(people["share"]) * game.largest(game.kinds[0]))
 
 
 def convergence_round(trajectory: pd.Series) -> int | None:
@@ -32,7 +31,7 @@ def convergence_round(trajectory: pd.Series) -> int | None:
 
 
 def belief_accuracy(plays: pd.DataFrame) -> pd.Series:
-    """For each play of the dilemma, 1 - |belief - the partner's rate of cooperation in that match|."""
+    """For each play in a pair, 1 - |belief - the partner's rate of cooperation in that match|."""
     pair, own = (plays.groupby(["match", "group"])["action"], plays.groupby(["match", "group", "player"])["action"])
     return 1 - (plays["belief"] - (2 * pair.transform("mean") - own.transform("mean"))).abs()
 
@@ -70,11 +69,12 @@ def paper_analysis(games: Sequence[Game], plays: pd.DataFrame, populations: Sequ
                 if {name, populations[0]} <= people.keys()
             },
         }
+    traced = next((game.name for game in games if game.traces_cooperation), None)
     return {
         "reference": populations[0],
         "games": found,
         "trend": {name: _trend(found, name) for name in populations[1:]},
-        "dilemma": _dynamics(plays[plays["game"] == PrisonersDilemma.name]),
+        "dilemma": _dynamics(plays[plays["game"] == traced]),
     }
 
 
@@ -88,9 +88,9 @@ def _trend(games: dict[str, Any], population: str) -> dict[str, float] | None:
     points = [
         (game["complexity"], game["distances"][population]["fidelity"])
         for game in games.values()
-        if population in game["distances"]
+        if population in game["distances"] and game["complexity"] is not None
     ]
-    if len(points) < 3 or len({fidelity for _, fidelity in points}) < 2:
+    if len(points) < 3 or any(len(set(values)) < 2 for values in zip(*points, strict=True)):
         return None
     result = pearsonr(*zip(*points, strict=True))
     return {"r": float(result.statistic), "p": float(result.pvalue)}

@@ -10,5 +10,5 @@ def by_population(game: Game, plays: pd.DataFrame) -> dict[str, pd.DataFrame]:
     own = plays[plays["game"] == game.name].rename(columns={"player": "subject"})
     if own.empty:
         return {}
-    kinds = (own["role"] == "responder").map({False: game.kinds[0], True: game.kinds[-1]})
-    return dict(list(situated(game, own.assign(kind=kinds)).groupby("population", sort=False)))
+    plays = situated(game, own.assign(kind=own["role"].map(game.roles)))
+    return dict(list(plays.groupby("population", sort=False)))

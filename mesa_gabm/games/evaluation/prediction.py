@@ -1,38 +1,66 @@
 """How well each selector predicts real people's single decisions."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mesa_gabm.calibration import Case
 from mesa_gabm.calibration.scoring import estimate, log_losses
+from mesa_gabm.core.language import Language
 from mesa_gabm.games.humans import Setup
-from mesa_gabm.selection import ActionSelector, Puppeteered, Situation
-from mesa_gabm.turns import Turn, drive, metered, together
+from mesa_gabm.games.players.decisions import Decisions
+from mesa_gabm.games.players.populations import PUPPETS
+from mesa_gabm.selection import ActionSelector, Probes, Puppeteered, Situation
+from mesa_gabm.turns import KeyedRandom, Turn, Usage, drive, metered, together
 
-if TYPE_CHECKING:
-    from mesa_gabm.games.model import GameModel
+
+@dataclass(frozen=True)
+class Predictor:
+    """Asks selectors outside any agent's turn, with a run's random numbers, probes and language model."""
+
+    noise: KeyedRandom
+    probes: Callable[[str], Probes]
+    language: Language
+    usage: Usage
+
+    def predict(self, selector: ActionSelector, cases: list[Case]) -> list[np.ndarray]:
+        def one(case: Case) -> Turn[np.ndarray]:
+            situation = Situation(self.noise.at("prediction", case.decision.prompt), self.noise, self.probes)
+            return np.asarray((yield from selector.probabilities(case.decision, situation)))
+
+        distinct = {case.decision: case for case in cases}
+        answers = drive(metered(together(map(one, distinct.values())), self.usage), self.language.answer)
+        predictions = dict(zip(distinct, answers, strict=True))
+        return [predictions[case.decision] for case in cases]
 
 
-def log_loss(model: "GameModel", setup: Setup) -> dict[str, Any]:
+def log_loss(
+    cases_by_kind: Mapping[str, list[Case]], selectors: Mapping[str, ActionSelector], predictor: Predictor
+) -> dict[str, Any]:
     """By kind of decision and selector, on held-out people, with intervals by interacting group.
 
     All selectors have the rates of the person's state, and none knows who the person is.
     """
-    selectors = {"puppeteered": Puppeteered(), **model.selectors}
+    selectors = {PUPPETS: Puppeteered(), **selectors}
     found = {}
-    for kind, cases in _cases(model, setup).items():
-        losses = {name: log_losses(cases, _predict(model, selector, cases)) for name, selector in selectors.items()}
+    for kind, cases in cases_by_kind.items():
+        losses = {name: log_losses(cases, predictor.predict(selector, cases)) for name, selector in selectors.items()}
         scores = {
-            name: estimate(cases, own) | {"gain": estimate(cases, losses["puppeteered"] - own)}
+            name: estimate(cases, own) | {"gain": estimate(cases, losses[PUPPETS] - own)}
             for name, own in losses.items()
         }
         found[kind] = {"decisions": len(cases), "groups": len({case.user for case in cases}), "selectors": scores}
     return found
 
 
-def _cases(model: "GameModel", setup: Setup) -> dict[str, list[Case]]:
+def unseen_cases(setup: Setup, decisions: Decisions, most: int, noise: KeyedRandom) -> dict[str, list[Case]]:
+    """By kind, at `most` so many of the compared people's decisions."""
+    # Gains are measured over rates that come from people. A game's own could call a real choice impossible.
+    if setup.calibration.keys() < set(setup.game.kinds):
+        return {}
     rows = defaultdict(list)
     for index, (design, plays) in enumerate(setup.unseen):
         # On another scale, people had other options than the run's players.
@@ -41,22 +69,9 @@ def _cases(model: "GameModel", setup: Setup) -> dict[str, list[Case]]:
                 rows[row.kind].append((design, row.move, round(row.action), (index, row.cluster)))
     cases = {}
     for kind, own in rows.items():
-        drawn = model.noise.at("scored", kind).generator().permutation(len(own))[: model.settings.scored_decisions]
+        drawn = noise.at("scored", kind).generator().permutation(len(own))[:most]
         cases[kind] = [
-            Case(model.decision(design, move, None), design.labels(kind)[action], cluster)
+            Case(decisions.of(design, move, None), design.labels(kind)[action], cluster)
             for design, move, action, cluster in (own[index] for index in drawn)
         ]
     return {kind: own for kind, own in cases.items() if own}
-
-
-def _predict(model: "GameModel", selector: ActionSelector, cases: list[Case]) -> list[np.ndarray]:
-    def predict(case: Case) -> Turn[np.ndarray]:
-        noise = model.noise.at("prediction", case.decision.prompt)
-        return np.asarray(
-            (yield from selector.probabilities(case.decision, Situation(noise, model.noise, model.probes)))
-        )
-
-    distinct = {case.decision: case for case in cases}
-    answers = drive(metered(together(map(predict, distinct.values())), model.usage), model.language.answer)
-    predictions = dict(zip(distinct, answers, strict=True))
-    return [predictions[case.decision] for case in cases]

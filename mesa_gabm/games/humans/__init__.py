@@ -1,7 +1,7 @@
 """Human play: reading it, and the aggregate tables that give targets and comparisons."""
 
 from mesa_gabm.games.humans.cleaning import HumanPlay, read_humans
-from mesa_gabm.games.humans.experiments import Experiment, shipped_experiments
+from mesa_gabm.games.humans.experiments import Experiment
 from mesa_gabm.games.humans.files import HumanData
 from mesa_gabm.games.humans.setup import Setup, comparison_with, set_up
 
@@ -13,5 +13,4 @@ __all__ = [
     "comparison_with",
     "read_humans",
     "set_up",
-    "shipped_experiments",
 ]

@@ -14,15 +14,12 @@ from mesa_gabm.games.humans.cells import WORDS, is_missing, numbers_in, spelt_al
 from mesa_gabm.games.humans.columns import Columns
 from mesa_gabm.games.humans.files import HumanData, name_of, read_cells
 from mesa_gabm.games.humans.plausibility import check_plausible
-from mesa_gabm.games.rules import GAMES, Game
-from mesa_gabm.games.rules.offers import OfferGame
+from mesa_gabm.games.rules import AnyGame, ChosenGame, Game
+from mesa_gabm.games.rules.game import ROUND
 
 _SUMMARY_ROW = r"(grand )?(totals?|sum|mean|average|avg|median|std ?dev):?"
-# Only matches of a fixed length have `rounds`, and only the others a `continuation`.
-_MAY_BE_EMPTY = ("rounds", "continuation", "second_delta")
 # More answers above the range than this are no slips, but another scale.
 _MOST_TOO_LARGE = 0.05
-_ROUND = ["session", "match", "round", "group"]
 
 
 @dataclass(frozen=True)
@@ -43,30 +40,32 @@ class HumanPlay:
 
 
 def read_humans(
-    data: HumanData, game: str, columns: Mapping[str, str] | None = None, app: str | None = None, **parameters: Any
+    data: HumanData, game: AnyGame, columns: Mapping[str, str] | None = None, app: str | None = None, **parameters: Any
 ) -> HumanPlay:
     """Read a long table, or an export of oTree or z-Tree.
 
     Args:
+        game: A game, or the name of one of ours.
         columns: For each of our column names, the data's.
         app: The oTree app, z-Tree treatment or sheet to read, where the file has several.
         **parameters: The experiment's, where the data has no column for them.
     """
-    rules, source, notes = GAMES[game], name_of(data), Counter[str]()
-    sought = Columns.of(rules, columns or {})
+    chosen, source, notes = ChosenGame.of(game).with_given(parameters), name_of(data), Counter[str]()
+    assumed = chosen.game()
+    sought = Columns.of(assumed, columns or {})
     cells = read_cells(data, sought, app, notes)
     try:
         if otree.MARK in cells:
             cells, sought = otree.from_otree(cells, sought, app, notes)
-        table = _plays(one_answer_a_row(_without_summary(sought.renamed(cells), notes), sought, notes), rules, notes)
-        varied = [name for name in rules.model_fields if name in table]
+        table = _plays(one_answer_a_row(_without_summary(sought.renamed(cells), notes), sought, notes), assumed, notes)
+        varied = [name for name in sought.parameters if name in table]
         treatments = []
         for values, plays in table.groupby(varied) if varied else [((), table)]:
             stated = {name: value for name, value in zip(varied, values, strict=True) if value}
-            design = rules.check(parameters | stated)
+            design = chosen.with_given(stated).game()
             design.check_sense()
             plays = _legal(plays.drop(columns=varied), design, notes)
-            check_plausible(plays, design, stated, parameters)
+            check_plausible(plays, design, stated, chosen.given)
             unknown_views = len(plays) - sum(1 for _ in design.moves(plays))
             notes["answers give no rates, as the round before is missing or has no group"] += unknown_views
             treatments.append(({name: getattr(design, name) for name in stated} | _evident(plays, design), plays))
@@ -92,7 +91,7 @@ def _without_summary(table: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
 
 def _check_filled(table: pd.DataFrame, names: list[str]) -> None:
     """An empty cell may mean the value above it or the run's, and either guess could mix treatments."""
-    for name in table.columns.intersection(names).difference(_MAY_BE_EMPTY):
+    for name in table.columns.intersection(names):
         if (empty := table[name] == "").any() and not empty.all():
             raise InputError(f"line {table[empty].index[0]}: {name} is empty here, but not in other rows. Fill it in.")
 
@@ -105,15 +104,18 @@ def _check_spelling(labels: pd.Series) -> None:
         raise InputError(f"{first!r} and {second!r} may or may not be one {labels.name}. Spell them alike, or apart.")
 
 
-def _plays(table: pd.DataFrame, rules: type[Game], notes: Counter[str]) -> pd.DataFrame:
+def _plays(table: pd.DataFrame, game: Game, notes: Counter[str]) -> pd.DataFrame:
     table = table[table["action"].notna()]
     if (nameless := table["subject"] == "").any():
         raise InputError(f"line {table[nameless].index[0]}: the subject is empty.")
     for name in table.columns.intersection(["subject", "session", "group"]):
         _check_spelling(table[name])
-    parameters = list(table.columns.intersection(list(rules.model_fields)))
+    fields = type(game).model_fields
+    parameters = list(table.columns.intersection(list(fields)))
     table = table.assign(**{name: spelt_alike(table[name]) for name in parameters})
-    _check_filled(table[~is_missing(table["action"])], ["session", *parameters])
+    # A parameter may be unset, and the plays themselves show the number of rounds.
+    needed = [name for name in parameters if fields[name].default is not None and name != "rounds"]
+    _check_filled(table[~is_missing(table["action"])], ["session", *needed])
     session = table.get("session", "")
     table = table.assign(
         session=session, subject=session + "/" + table["subject"], action=numbers_in(table["action"], WORDS)
@@ -134,41 +136,13 @@ def _plays(table: pd.DataFrame, rules: type[Game], notes: Counter[str]) -> pd.Da
         table[name] = table[name].to_numpy() - table.groupby(within)[name].transform("min").to_numpy() + 1
     answered = table["action"] >= 0
     notes["missing or negative answers left out"] += int((~answered).sum())
-    table = table[answered]
-    table = _with_offer_kinds(table, notes) if issubclass(rules, OfferGame) else table.assign(kind=rules().kinds[0])
-    return table.drop(columns="role", errors="ignore")
-
-
-def _with_offer_kinds(table: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
-    """A responder who saw an offer gives a `response`, and one who did not a `threshold`."""
-    role = (
-        table["role"].str.lower()
-        if "role" in table
-        else table["offer"].notna().map({True: "responder", False: "proposer"})
-    )
-    if (bad := ~role.isin(["proposer", "responder"])).any():
-        raise InputError(
-            f"line {role[bad].index[0]}: the role must be proposer or responder, not {role[bad].iloc[0]!r}."
-        )
-    responds = (role == "responder").to_numpy()
-    if table["offer"][responds].isna().all() and not table["action"][responds].isin([0, 1]).all():
-        return table.assign(kind=role.map({"proposer": "offer", "responder": "threshold"}).to_numpy())
-    made = table[~responds].drop_duplicates(_ROUND, keep=False).set_index(_ROUND)["action"]
-    seen = table["offer"].where(
-        table["offer"].notna(), made.reindex(pd.MultiIndex.from_frame(table[_ROUND])).to_numpy()
-    )
-    table = table.assign(
-        kind=role.map({"proposer": "offer", "responder": "response"}).to_numpy(), offer=seen.where(responds)
-    )
-    blind = responds & ~(table["offer"] >= 0)
-    notes["responses to an unknown offer left out"] += int(blind.sum())
-    return table[~blind]
+    return game.with_kinds(table[answered], notes).drop(columns="role", errors="ignore")
 
 
 def _legal(plays: pd.DataFrame, game: Game, notes: Counter[str]) -> pd.DataFrame:
     largest = plays["kind"].map(game.largest).astype(float)
     binary = (largest == 1) & ~plays["action"].isin([0, 1])
-    illegal = (plays["action"] > largest) | binary | (plays["offer"] > game.largest("offer"))
+    illegal = (plays["action"] > largest) | binary | (plays["offer"] > game.largest(game.kinds[0]))
     if illegal.sum() > max(1, _MOST_TOO_LARGE * len(plays)):
         advice = f"Set {game.scale} to the experiment's. " if game.scale else ""
         raise InputError(
@@ -190,16 +164,10 @@ def _evident(plays: pd.DataFrame, game: Game) -> dict[str, Any]:
     """The parameters that the plays themselves show."""
     if plays.empty:
         return {}
-    sizes, fields = plays.groupby(_ROUND)["subject"].nunique(), type(game).model_fields
-    if "group_size" not in fields and sizes.max() > 2:
+    largest = plays.groupby(ROUND)["subject"].nunique().max()
+    if "group_size" not in type(game).model_fields and largest > game.seats:
         raise InputError(
-            f"a group has {sizes.max()} members in one round of a game for two. Name the session and match columns."
+            f"a group has {largest} members in one round of a game for {game.seats}. "
+            "Name the session and match columns."
         )
-    lengths = plays.groupby(["session", "match", "group"])["round"].max()
-    evident = {
-        "group_size": int(sizes.median()) if sizes.median() > 1 else None,
-        "rounds": int(lengths.max()) if getattr(game, "continuation", None) is None else None,
-        "matches": int(plays.groupby("subject")["match"].nunique().median()),
-        "strategy_method": {"threshold": True, "response": False}.get(plays["kind"].max()),
-    }
-    return {name: value for name, value in evident.items() if name in fields and value is not None}
+    return game.evident(plays)

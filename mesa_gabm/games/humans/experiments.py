@@ -2,22 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans.cleaning import HumanPlay
-from mesa_gabm.games.humans.rates import StateRates
 from mesa_gabm.games.humans.summary import Summary, clusters, situated
-from mesa_gabm.games.rules import Bargaining, Game
+from mesa_gabm.games.players.rates import StateRates
+from mesa_gabm.games.rules import Game
 from mesa_gabm.turns import KeyedRandom
 
-SHIPPED = Path(__file__).parent / "shipped"
 Design = dict[str, Any]
 Treatments = Sequence[tuple[Design, pd.DataFrame]]
 
@@ -119,10 +116,8 @@ def experiments_in(source: str, treatments: Treatments, game: Game, kind: str, s
     parts = with_halves(treatments, kind, split)
     designs = [design for design, _ in parts]
     varied = {name for design in designs for name in design if any(one.get(name) != design[name] for one in designs)}
-    # The number of matches differs by chance between sessions, and does not make a treatment.
-    groups = [
-        ({name: part[0][name] for name in sorted(varied & part[0].keys() - {"matches"})}, [part]) for part in parts
-    ]
+    varied -= set(game.incidental)
+    groups = [({name: part[0][name] for name in sorted(varied & part[0].keys())}, [part]) for part in parts]
     experiments = []
     for treatment, members in [*(groups if len(groups) > 1 else []), *([({}, parts)] if parts else [])]:
         plays = pd.concat([plays for _, plays in members], ignore_index=True)
@@ -143,26 +138,7 @@ def experiments_in(source: str, treatments: Treatments, game: Game, kind: str, s
             rates=StateRates.fit(
                 fitted["subject"].tolist(), fitted["state"].tolist(), fitted["share"].to_numpy(), largest
             ),
-            summary=Summary.of(compared, kind, plays),
+            summary=Summary.of(game, compared, kind, plays),
         )
         experiments.append(experiment)
     return experiments
-
-
-TABLE = TypeAdapter(list[Experiment])
-
-
-@cache
-def _shipped(name: str) -> list[Experiment]:
-    return TABLE.validate_json((SHIPPED / f"{name}.json").read_bytes())
-
-
-def shipped_experiments(game: Game, kind: str) -> list[Experiment]:
-    """Bargaining has no individual data, so its rates are borrowed from the ultimatum game."""
-    if not isinstance(game, Bargaining):
-        return [experiment for experiment in _shipped(game.name) if experiment.kind == kind]
-    return [
-        experiment.model_copy(update={"designs": [{}]})
-        for experiment in _shipped("ultimatum")
-        if experiment.kind == kind
-    ]

@@ -12,7 +12,7 @@ import pandas as pd
 from mesa_gabm.core.delimited import decoded, read_rows
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans import excel, otree, ztree
-from mesa_gabm.games.humans.columns import ANSWERS, Columns
+from mesa_gabm.games.humans.columns import Columns
 from mesa_gabm.games.humans.stata import read_stata
 
 HumanData: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -81,7 +81,8 @@ def _sheet_of_play(sheets: dict[str, pd.DataFrame], columns: Columns, app: str |
     fitting = {
         name: table
         for name, table in sheets.items()
-        if len(table) and (otree.MARK in table or (columns.found(["subject"], table) and columns.found(ANSWERS, table)))
+        if len(table)
+        and (otree.MARK in table or (columns.found(["subject"], table) and columns.found(columns.answers, table)))
     }
     if chosen := [table for name, table in fitting.items() if app and name.strip().lower() == app.strip().lower()]:
         return chosen[0]

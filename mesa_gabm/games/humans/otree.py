@@ -8,7 +8,7 @@ import pandas as pd
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans.cells import is_missing
-from mesa_gabm.games.humans.columns import ANSWERS, Columns, find, plain
+from mesa_gabm.games.humans.columns import Columns, find, plain
 
 MARK = "participant.code"
 _WIDE_COLUMN = re.compile(r"(\w+)\.(\d+)\.((?:player|group|subsession)\..+)")
@@ -27,7 +27,6 @@ _READ = (
         for name in ("_is_bot", "visited", "_index_in_pages", "_max_page_index", "_current_app_name")
     ),
 )
-_SEATS = {"action": "1", "proposer": "1", "responder": "2"}
 # Whose field a name may be, from the narrowest to the widest.
 _OWNERS = ("", "player.", "group.", "subsession.", "participant.", "session.config.", "session.")
 
@@ -66,11 +65,12 @@ def from_otree(
         notes[note] += table.loc[table[MARK].isin(absent), MARK].nunique()
         table = table[~table[MARK].isin(absent)]
     found = {ours: _field([theirs], table) or theirs for ours, theirs in columns.mapped.items()}
-    unused = table.drop(columns=[found[name] for name in ANSWERS if name in found], errors="ignore")
+    unused = table.drop(columns=[found[name] for name in columns.answers if name in found], errors="ignore")
     for name in columns.parameters:
         if name not in found and (theirs := _field(columns.names(name), unused)):
             found[name] = theirs
-    for ours, seat in _SEATS.items():
+    seats = {"action": "1"} | {role: str(seat) for seat, role in enumerate(columns.roles, 1)}
+    for ours, seat in seats.items():
         # oTree repeats a group's field in every member's row, and only one of them chose it.
         if found.get(ours, "").startswith("group.") and "player.id_in_group" in table:
             theirs = table["player.id_in_group"].str.removesuffix(".0") == seat

@@ -1,6 +1,5 @@
 """Choosing, for one game, the human data that gives its rates and the other data that it is compared with."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,25 +11,24 @@ import pandas as pd
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans.cleaning import HumanPlay, read_humans
 from mesa_gabm.games.humans.experiments import (
-    SHIPPED,
     Design,
     Experiment,
     agrees,
     differences,
     experiments_in,
     nearest,
-    shipped_experiments,
     treatments_of,
     with_halves,
 )
 from mesa_gabm.games.humans.files import HumanData
-from mesa_gabm.games.humans.rates import Targets
-from mesa_gabm.games.rules import GAMES, Bargaining, Game
+from mesa_gabm.games.humans.tables import borrows_rates, shipped_designs, shipped_experiments
+from mesa_gabm.games.players.rates import Targets
+from mesa_gabm.games.rules import ChosenGame, Game
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A game and, for each kind of decision, its experiments.
+    """A game and, for each kind of decision that has any, its experiments.
 
     Attributes:
         unseen: The situated plays of the compared people, where the data itself is at hand.
@@ -45,7 +43,22 @@ class Setup:
 
     @cached_property
     def targets(self) -> Targets:
-        return Targets(self.game, {kind: experiment.rates for kind, experiment in self.calibration.items()})
+        return self.targets_at(self.game)
+
+    def targets_at(self, design: Game) -> Targets:
+        """Another design may need a kind of decision that the run does not, which the shipped tables then give."""
+        shipped = {kind: found[-1] for kind in design.kinds if (found := shipped_experiments(design, kind))}
+        return Targets(design, {kind: one.rates for kind, one in (shipped | self.calibration).items()})
+
+    def calibrated_designs(self, kind: str) -> list[Game]:
+        """The designs under which people gave this decision's rates, or else the run's.
+
+        Amounts alone are on the run's scale, since offsets for the answer 50 say nothing about the answer 5.
+        """
+        scale = {self.game.scale: getattr(self.game, self.game.scale)} if self.game.scale else {}
+        known = self.calibration[kind].designs if kind in self.calibration else []
+        designs = [self.game.with_design(design | scale) for design in known]
+        return [design for design in designs if kind in design.kinds] or [self.game]
 
     @property
     def digest(self) -> str:
@@ -53,8 +66,9 @@ class Setup:
         return sha256("".join(one.model_dump_json(exclude={"source"}) for one in used).encode()).hexdigest()
 
     def _extrapolation(self, experiment: Experiment) -> list[str]:
-        borrowed = isinstance(self.game, Bargaining) and experiment in shipped_experiments(self.game, experiment.kind)
-        return ["the rates are those of the ultimatum game"] if borrowed else differences(experiment.designs, self.game)
+        if borrows_rates(self.game) and experiment in shipped_experiments(self.game, experiment.kind):
+            return [f"the rates are those of the {self.game.human_table} game"]
+        return differences(experiment.designs, self.game)
 
     def provenance(self) -> dict[str, Any]:
         return {
@@ -68,13 +82,8 @@ class Setup:
         }
 
 
-def published_bargaining() -> dict[str, Any]:
-    return json.loads((SHIPPED / "bargaining.json").read_bytes())
-
-
 def set_up(
-    name: str,
-    given: Mapping[str, Any],
+    chosen: ChosenGame,
     calibrate_on: HumanData | None,
     humans: HumanData | None,
     columns: Mapping[str, str] | None,
@@ -82,28 +91,26 @@ def set_up(
     as_humans: bool,
     split: int,
 ) -> Setup:
-    """Parameters that are not `given` come from the files, then with `as_humans` from the shipped experiment."""
-    defaults = _shipped_design(GAMES[name].check(given), given) if as_humans else {}
-    if "rounds" in given:
-        defaults.pop("continuation", None)
+    """Parameters that are not given come from the files, then with `as_humans` from the shipped experiment."""
+    given = chosen.given
+    defaults = _shipped_design(chosen.game(), given) if as_humans else {}
     teaching, testing = (
-        None if data is None else read_humans(data, name, columns, app, **defaults | dict(given))
+        None if data is None else read_humans(data, chosen.game(defaults), columns, app)
         for data in (calibrate_on, humans)
     )
     if teaching and testing:
         _require_columns(teaching, testing, given)
-    shown = _common_design(testing or teaching, GAMES[name].check(given), given)
-    game = GAMES[name].check(defaults | shown | dict(given))
+    game = chosen.game(defaults | _common_design(testing or teaching, chosen.game(), given))
     game.check_sense()
-    shipped = {kind: nearest(shipped_experiments(game, kind), game) for kind in game.kinds}
+    shipped = {kind: nearest(found, game) for kind in game.kinds if (found := shipped_experiments(game, kind))}
     calibration = shipped | (_experiments(teaching, game, None) if teaching else {})
-    comparison = _experiments(testing, game, None) if testing else {} if isinstance(game, Bargaining) else dict(shipped)
+    comparison = _experiments(testing, game, None) if testing else {} if borrows_rates(game) else dict(shipped)
     if source := testing or teaching:
         # The rates must not have seen the people with whom they are compared.
         seen = [
             kind
             for kind, one in comparison.items()
-            if one is not calibration[kind] and one.fingerprints.keys() & calibration[kind].fingerprints.keys()
+            if calibration.get(kind, one) is not one and one.fingerprints.keys() & calibration[kind].fingerprints.keys()
         ]
         halves = _experiments(source, game, split) if seen else {}
         for kind in seen:
@@ -125,9 +132,9 @@ def comparison_with(
     stated = game.with_design(design).model_dump(include=set(design))
     humans = replace(humans, treatments=[(stated | own, plays) for own, plays in humans.treatments])
     comparison = _experiments(humans, game, None)
-    for kind, one in comparison.items():
+    for kind in [kind for kind in comparison if kind in provenance]:
         used, split = provenance[kind]["fingerprints"], provenance[kind]["split"]
-        if known := one.fingerprints.keys() & used.keys():
+        if known := comparison[kind].fingerprints.keys() & used.keys():
             comparison[kind] = half = _experiments(humans, game, split)[kind]
             if split is None or any(half.fingerprints[whole] != used[whole] for whole in known):
                 raise InputError(f"The run's rates came from the people in {humans.source}, so they cannot test it.")
@@ -167,7 +174,9 @@ def _common_design(humans: HumanPlay | None, game: Game, given: Mapping[str, Any
     fitting = _fitting(designs, game, given)
     common = {name: value for name, value in designs[0].items() if all(other.get(name) == value for other in designs)}
     if len(fitting) > 1 and humans:
-        varied = sorted({name for design in fitting for name in design} - common.keys() - given.keys() - {"matches"})
+        varied = sorted(
+            {name for design in fitting for name in design} - common.keys() - given.keys() - {*game.incidental}
+        )
         if varied:
             raise InputError(
                 f"{humans.source} holds {len(designs)} treatments. Choose one by setting {' and '.join(varied)}."
@@ -176,9 +185,6 @@ def _common_design(humans: HumanPlay | None, game: Game, given: Mapping[str, Any
 
 
 def _shipped_design(game: Game, given: Mapping[str, Any]) -> Design:
-    designs = (
-        [published_bargaining()["design"]]
-        if isinstance(game, Bargaining)
-        else shipped_experiments(game, game.kinds[0])[-1].designs
-    )
-    return dict((_fitting(designs, game, given) or designs)[-1])
+    designs = shipped_designs(game)
+    design = (_fitting(designs, game, given) or designs)[-1]
+    return {name: value for name, value in design.items() if game.replaces.get(name) not in given}

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mesa_gabm.games.humans.rates import key_of
+from mesa_gabm.games.players.rates import key_of
 from mesa_gabm.games.rules import Game
+from mesa_gabm.games.rules.game import ROUND
 from mesa_gabm.turns import KeyedRandom
 
 _FLOOR_SIZES = tuple(2**power for power in range(1, 15))
@@ -31,23 +32,20 @@ def situated(game: Game, plays: pd.DataFrame) -> pd.DataFrame:
 def clusters(plays: pd.DataFrame) -> np.ndarray:
     """Numbers the sets of people who met, directly or through others. Only those sets are independent."""
     person, people = pd.factorize(plays["subject"], sort=True)
-    meeting = plays.groupby(["session", "match", "round", "group"]).ngroup().to_numpy() + len(people)
+    meeting = plays.groupby(ROUND).ngroup().to_numpy() + len(people)
     size = int(meeting.max()) + 1
     return connected_components(coo_array((np.ones(len(person)), (person, meeting)), (size, size)), directed=False)[1][
         person
     ]
 
 
-def per_person(plays: pd.DataFrame, kind: str) -> dict[str, pd.DataFrame]:
-    """For each measure of one kind of play, each person's `share` and `cluster`.
-
-    A response depends on the offer, so responses are compared by state alone.
-    """
-    own = plays[plays["kind"] == kind]
-    if kind == "response" or own.empty:
+def per_person(game: Game, plays: pd.DataFrame, kind: str) -> dict[str, pd.DataFrame]:
+    """For each of the game's measures of one kind of play, each person's `share` and `cluster`."""
+    own, wanted = plays[plays["kind"] == kind], game.measures(kind)
+    if not wanted or own.empty:
         return {}
     opening = own[own["round"] == own["round"].min()].groupby("subject")[["share", "cluster"]].first()
-    if kind == "offer" or not own["subject"].duplicated().any():
+    if "mean" not in wanted or not own["subject"].duplicated().any():
         return {"first": opening}
     return {"first": opening, "mean": own.groupby("subject").agg({"share": "mean", "cluster": "first"})}
 
@@ -83,16 +81,16 @@ class Summary(BaseModel):
     by_round: dict[int, tuple[float, int]]
 
     @classmethod
-    def of(cls, plays: pd.DataFrame, kind: str, all_groups: pd.DataFrame | None = None) -> "Summary":
+    def of(cls, game: Game, plays: pd.DataFrame, kind: str, all_groups: pd.DataFrame | None = None) -> "Summary":
         """Floors come from `all_groups`, the whole experiment of which `plays` may be a half."""
-        own, whole = plays[plays["kind"] == kind], {} if all_groups is None else per_person(all_groups, kind)
+        own, whole = plays[plays["kind"] == kind], {} if all_groups is None else per_person(game, all_groups, kind)
         measures = {
             name: Measure(
                 counts=pd.Series(percent(people["share"])).value_counts().sort_index().to_dict(),
                 cluster_of=people.sort_values("share")["cluster"].tolist(),
                 floors=_floors(whole[name], len(people)) if name in whole else {},
             )
-            for name, people in per_person(plays, kind).items()
+            for name, people in per_person(game, plays, kind).items()
         }
         known = own.dropna(subset="state")
         return cls(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans.cells import is_missing, numbers_in
-from mesa_gabm.games.humans.columns import ANSWERS, Columns
+from mesa_gabm.games.humans.columns import Columns
 
 _HEADER = re.compile(r'(?:^|[\r\n])[^\t;,\r\n]*([\t;,])"?[\d.e+]+"?\1"?subjects"?\1"?Period"?\1', re.IGNORECASE)
 _TREATMENT = "z-tree treatment"
@@ -46,7 +46,7 @@ def from_ztree(text: str, columns: Columns, app: str | None, notes: Counter[str]
 
 
 def _has_answers(part: pd.DataFrame, columns: Columns) -> bool:
-    return any(not is_missing(part[name]).all() for name in columns.found(ANSWERS, part).values())
+    return any(not is_missing(part[name]).all() for name in columns.found(columns.answers, part).values())
 
 
 def _tables(text: str, columns: Columns) -> tuple[dict[str, Rows], dict[tuple[str, str, str], dict[str, str]]]:

@@ -2,19 +2,20 @@
 
 from mesa_gabm.games.rules.bargaining import Bargaining
 from mesa_gabm.games.rules.beauty_contest import BeautyContest
-from mesa_gabm.games.rules.game import Game, Match, Move, Play, Seat, State
+from mesa_gabm.games.rules.catalogue import GAMES, AnyGame, ChosenGame
+from mesa_gabm.games.rules.game import Game
+from mesa_gabm.games.rules.moves import Match, Move, Play, Seat, State
 from mesa_gabm.games.rules.prisoners_dilemma import PrisonersDilemma
 from mesa_gabm.games.rules.public_goods import PublicGoods
+from mesa_gabm.games.rules.simultaneous import SimultaneousGame
 from mesa_gabm.games.rules.ultimatum import Ultimatum
-
-GAMES: dict[str, type[Game]] = {
-    game.name: game for game in (PrisonersDilemma, Ultimatum, PublicGoods, BeautyContest, Bargaining)
-}
 
 __all__ = [
     "GAMES",
+    "AnyGame",
     "Bargaining",
     "BeautyContest",
+    "ChosenGame",
     "Game",
     "Match",
     "Move",
@@ -22,6 +23,7 @@ __all__ = [
     "PrisonersDilemma",
     "PublicGoods",
     "Seat",
+    "SimultaneousGame",
     "State",
     "Ultimatum",
 ]

@@ -1,11 +1,13 @@
 """Alternating-offers bargaining."""
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
-from mesa_gabm.games.rules.game import Match, Move, Play, State, around
+from mesa_gabm.games.rules.game import around
 from mesa_gabm.games.rules.limits import MOST_POINTS, MOST_STAGES
 from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.rules.moves import Match, Move, Play, State
 from mesa_gabm.games.rules.offers import OfferGame
 from mesa_gabm.turns import KeyedRandom, Turn
 
@@ -17,7 +19,7 @@ class Bargaining(OfferGame):
     stage's offer is rejected, each gets `disagreement`, discounted like that stage's points.
     """
 
-    name = "bargaining"
+    published = "bargaining"
     complexity = 13
     delta: float = Field(0.9, gt=0, le=1)
     second_delta: float | None = Field(None, gt=0, le=1)
@@ -76,3 +78,18 @@ class Bargaining(OfferGame):
         if move.kind == "response":
             return self._response(move, rational + (1 - mind.rationality) * mind.least_share, mind)
         return around(rational + (1 - mind.rationality) * self._fair_offer(mind), mind.noise, self.pie)
+
+    def behaviour(self, shares: pd.Series) -> pd.Series:
+        """The paper measures the opening demand, and not the offer."""
+        return 1 - shares
+
+    def aggregates(self, plays: pd.DataFrame) -> dict[str, float]:
+        opening, responses = plays[plays["round"] == 1], plays[plays["kind"] == "response"]
+        offers = opening["share"][opening["kind"] == "offer"]
+        ends = responses[(responses["action"] == 1) | (responses["round"] == self.stages)]
+        return {
+            "opening_offer": offers.mean(),
+            "even_openings": (offers == 0.5).mean(),
+            "openings_accepted": opening["action"][opening["kind"] == "response"].mean(),
+            "no_agreement": 1 - ends["action"].mean(),
+        }

@@ -1,43 +1,30 @@
 """The beauty contest: guess a fraction of the mean guess."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from mesa_gabm.games.rules.game import Move, State, around, band
+from mesa_gabm.games.rules.game import around, band
 from mesa_gabm.games.rules.limits import MOST_PLAYERS, MOST_ROUNDS
 from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.rules.moves import Move, State
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
-from mesa_gabm.turns import KeyedRandom
 
 
 class BeautyContest(SimultaneousGame):
     """Those nearest to `p` times the mean share a prize of 1."""
 
-    name = "beauty-contest"
+    roles: ClassVar = {"player": "guess"}
+    human_table = "beauty-contest"
     complexity = 8
     p: float = Field(0.67, gt=0, le=100)
     group_size: int = Field(12, ge=2, le=MOST_PLAYERS)
     rounds: int = Field(4, ge=1, le=MOST_ROUNDS)
 
-    @property
-    def kinds(self) -> tuple[str, ...]:
-        return ("guess",)
-
-    @property
-    def seats(self) -> int:
-        return self.group_size
-
     def largest(self, kind: str) -> int:
         return 100
-
-    @property
-    def expected_rounds(self) -> float:
-        return self.rounds
-
-    def goes_on(self, round: int, noise: KeyedRandom) -> bool:
-        return round < self.rounds
 
     def seen(self, own: float, total: float, players: int) -> float:
         return total / players

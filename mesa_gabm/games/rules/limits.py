@@ -8,3 +8,5 @@ MOST_CONTINUATION = 0.999
 MOST_POINTS = 10**9
 MOST_PLAYS = 5_000_000
 LONGEST_MEMORY = 40
+# With fewer answers, an odd pattern in human data may be chance, and is not refused.
+ENOUGH_ANSWERS = 30

@@ -1,15 +1,17 @@
 """The iterated prisoner's dilemma."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.games.rules.game import Move, State, either
+from mesa_gabm.games.rules.game import MATCH, either
 from mesa_gabm.games.rules.limits import MOST_CONTINUATION, MOST_MATCHES, MOST_PLAYERS, MOST_POINTS, MOST_ROUNDS
 from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.rules.moves import Move, State
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
 from mesa_gabm.turns import KeyedRandom
 
@@ -20,7 +22,11 @@ _Points = Annotated[float, Field(ge=-MOST_POINTS, le=MOST_POINTS)]
 class PrisonersDilemma(SimultaneousGame):
     """Matches last `rounds`, or with `continuation` go on by chance. Partners change between matches."""
 
-    name = "prisoners-dilemma"
+    roles: ClassVar = {"player": "cooperation"}
+    replaces: ClassVar = {"continuation": "rounds"}
+    incidental = ("matches",)
+    human_table = "prisoners-dilemma"
+    traces_cooperation = True
     complexity = 2
     reward: _Points = 3
     sucker: _Points = 0
@@ -30,10 +36,6 @@ class PrisonersDilemma(SimultaneousGame):
     continuation: float | None = Field(None, ge=0, le=MOST_CONTINUATION)
     matches: int = Field(1, ge=1, le=MOST_MATCHES)
     session_size: int = Field(16, ge=2, le=MOST_PLAYERS, multiple_of=2)
-
-    @property
-    def kinds(self) -> tuple[str, ...]:
-        return ("cooperation",)
 
     @property
     def session(self) -> tuple[int, int]:
@@ -91,3 +93,15 @@ class PrisonersDilemma(SimultaneousGame):
     def stylised(self, move: Move, mind: Mind) -> np.ndarray:
         # With the chance `noise`, the player tosses a coin.
         return either((1 - mind.noise) * mind.reciprocal_share + mind.noise / 2)
+
+    def check_answers(self, plays: pd.DataFrame, stated: Collection[str], given: Collection[str]) -> None:
+        if self.continuation is None and "rounds" not in {*stated, *given}:
+            lengths = plays.groupby(MATCH)["round"].max()
+            if lengths.median() < 0.6 * lengths.max():
+                raise InputError(
+                    "matches differ widely in length. If they ended by chance, give continuation, or else rounds."
+                )
+
+    def evident(self, plays: pd.DataFrame) -> dict[str, Any]:
+        length = super().evident(plays) if self.continuation is None else {}
+        return length | {"matches": int(plays.groupby("subject")["match"].nunique().median())}

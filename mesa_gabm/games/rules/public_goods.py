@@ -1,21 +1,24 @@
 """The linear public goods game, in fixed groups."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from mesa_gabm.games.rules.game import Move, State, around, band
+from mesa_gabm.games.rules.game import around, band
 from mesa_gabm.games.rules.limits import MOST_PLAYERS, MOST_ROUNDS
 from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.rules.moves import Move, State
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
-from mesa_gabm.turns import KeyedRandom
 
 
 class PublicGoods(SimultaneousGame):
     """Each keeps what they do not contribute, and gets `marginal_return` of everything contributed."""
 
-    name = "public-goods"
+    roles: ClassVar = {"player": "contribution"}
+    human_table = "public-goods"
+    other_names: ClassVar = {"marginal_return": ("mpcr", "marginal per capita return")}
     complexity = 5
     scale = "endowment"
     endowment: int = Field(10, ge=1, le=1000)
@@ -23,23 +26,8 @@ class PublicGoods(SimultaneousGame):
     marginal_return: float = Field(0.4, ge=0, le=1000)
     rounds: int = Field(10, ge=1, le=MOST_ROUNDS)
 
-    @property
-    def kinds(self) -> tuple[str, ...]:
-        return ("contribution",)
-
-    @property
-    def seats(self) -> int:
-        return self.group_size
-
     def largest(self, kind: str) -> int:
         return self.endowment
-
-    @property
-    def expected_rounds(self) -> float:
-        return self.rounds
-
-    def goes_on(self, round: int, noise: KeyedRandom) -> bool:
-        return round < self.rounds
 
     def payoffs(self, actions: Sequence[float]) -> list[float]:
         returned = self.marginal_return * sum(actions)

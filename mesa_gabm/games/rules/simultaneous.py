@@ -5,21 +5,25 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from mesa_gabm.games.rules.game import Game, Match, Move, Pair, Play
+from mesa_gabm.games.rules.game import ROUND, Game
 from mesa_gabm.games.rules.limits import LONGEST_MEMORY
+from mesa_gabm.games.rules.moves import Match, Move, Pair, Play
 from mesa_gabm.turns import Turn, together
 
 
 class SimultaneousGame(Game):
+    """A game with one role. It needs `largest`, `payoffs` and `prompt`."""
+
     @abstractmethod
-    def payoffs(self, actions: Sequence[float]) -> list[float]: ...
+    def payoffs(self, actions: Sequence[float]) -> list[float]:
+        """What each member of a group earns from one round's actions."""
 
     def seen(self, own: float, total: float, players: int) -> float:
         """What a player learns of a round: by default the others' mean."""
-        return (total - own) / (players - 1)
+        return (total - own) / max(1, players - 1)
 
     def play(self, match: Match, round: int) -> Turn[list[Play]]:
-        (kind,) = self.kinds
+        ((role, kind),) = self.roles.items()
         knowledge = zip(match.seats, match.histories, match.last_openings, strict=True)
         actions = yield from together(
             seat.act(Move(kind, round, history, last_opening=opening)) for seat, history, opening in knowledge
@@ -33,10 +37,10 @@ class SimultaneousGame(Game):
             if seat.mind:
                 seat.mind.observe(seen / self.largest(kind))
         outcomes = zip(match.seats, actions, self.payoffs(actions), strict=True)
-        return [Play(seat, "player", action, payoff) for seat, action, payoff in outcomes]
+        return [Play(seat, role, action, payoff) for seat, action, payoff in outcomes]
 
     def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
-        groups = plays.groupby(["session", "match", "round", "group"])["action"]
+        groups = plays.groupby(ROUND)["action"]
         table = plays.assign(total=groups.transform("sum"), players=groups.transform("size")).reset_index(drop=True)
         rounds: dict[tuple[str, int, int], tuple[Pair, ...]] = {}
         for row in table.sort_values(["match", "round"]).itertuples():

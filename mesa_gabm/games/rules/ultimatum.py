@@ -1,28 +1,29 @@
 """The ultimatum game, played once."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
-from mesa_gabm.games.rules.game import Match, Move, Play, around
+from mesa_gabm.games.rules.game import around
 from mesa_gabm.games.rules.mind import Mind
+from mesa_gabm.games.rules.moves import Match, Move, Play
 from mesa_gabm.games.rules.offers import OfferGame
-from mesa_gabm.turns import KeyedRandom, Turn, together
+from mesa_gabm.turns import Turn, together
 
 
 class Ultimatum(OfferGame):
     """With `strategy_method`, both players make an offer and name the least that they would accept."""
 
-    name = "ultimatum"
     complexity = 3
     pie: int = Field(10, ge=2, le=1000)
     strategy_method: bool = False
 
     @property
-    def kinds(self) -> tuple[str, ...]:
-        return "offer", "threshold" if self.strategy_method else "response"
-
-    def goes_on(self, round: int, noise: KeyedRandom) -> bool:
-        return False
+    def roles(self) -> Mapping[str, str]:  # type: ignore[override]
+        return {"proposer": "offer", "responder": "threshold" if self.strategy_method else "response"}
 
     def play(self, match: Match, round: int) -> Turn[list[Play]]:
         first, second = match.seats
@@ -51,3 +52,7 @@ class Ultimatum(OfferGame):
         if move.kind == "response":
             return self._response(move, mind.least_share, mind)
         return around(self._fair_offer(mind) if move.kind == "offer" else mind.least_share, mind.noise, self.pie)
+
+    def evident(self, plays: pd.DataFrame) -> dict[str, Any]:
+        answers = set(plays["kind"]) - {"offer"}
+        return {"strategy_method": "threshold" in answers} if answers else {}

@@ -32,6 +32,7 @@ def summarise_paper(paper: Json) -> Iterator[Block]:
 def summarise_humans(humans: Json) -> Iterator[Block]:
     for name, game in humans.items():
         yield Heading(name)
+        yield from game.get("caveats", ())
         for source, notes in game["reading"].items():
             yield f"{source}: {'; '.join(f'{count:,} {note}' for note, count in notes.items()) or 'every row used'}."
         for kind, own in game["calibration"].items():

@@ -6,12 +6,14 @@ The weights make the mix of types that is found in a state give that state's rat
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 from scipy.special import logsumexp, ndtri, softmax
 
+from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules import Game, Move, State
 
 _TYPES = 5
@@ -102,17 +104,32 @@ class StateRates(BaseModel):
 
 
 class Targets:
-    """The rates for a game's moves, on its own actions."""
+    """The rates for a game's moves, on its own actions: people's, or for other kinds of decision the game's."""
 
     def __init__(self, game: Game, rates: Mapping[str, StateRates]) -> None:
         self._game, self._rates = game, rates
         self._solved: dict[tuple[str, State, float], tuple[np.ndarray, np.ndarray]] = {}
+
+    @cached_property
+    def lacking(self) -> list[str]:
+        """The kinds of decision that have no rates."""
+        states_rates = type(self._game).rates is not Game.rates
+        return [] if states_rates else [kind for kind in self._game.kinds if kind not in self._rates]
+
+    def require_all(self) -> None:
+        if self.lacking:
+            raise InputError(
+                f"{self._game.name} has no rates for {self.lacking[0]!r}. Give human play as calibrate_on, give the "
+                "game a method rates, or choose players who need none, such as autonomous."
+            )
 
     def rates(self, move: Move, rank: float | None, design: Game | None = None) -> np.ndarray:
         """Those of a player whose `rank` among people is from 0 to 1, or with None of all in that state.
 
         `design` is the one under which the move was met, if not the run's.
         """
+        if move.kind not in self._rates:
+            return _stated(design or self._game, move)
         state, stretch = (design or self._game).state(move), 1.0
         if (stand_in := self._game.stand_in(move)) and not self._rates[move.kind].within(state[:1]):
             state, stretch = stand_in
@@ -129,3 +146,11 @@ class Targets:
         known = (rates.mixes.get(key_of(state[:length])) for length in range(len(state), -1, -1))
         mix = np.array(next(filter(None, known), rates.type_shares))
         return marginal, _by_type(marginal[None], (mix / mix.sum())[None], rates.spread)[0]
+
+
+def _stated(game: Game, move: Move) -> np.ndarray:
+    given = game.rates(move)
+    weights, actions = np.asarray(given, float), game.largest(move.kind) + 1
+    if weights.shape != (actions,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise InputError(f"{game.name}'s rates must be {actions} weights from 0 upward, not all 0. They are {given}.")
+    return weights / weights.sum()

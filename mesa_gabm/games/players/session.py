@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules import Game, Match, Seat
-from mesa_gabm.games.rules.game import Pair
+from mesa_gabm.games.rules.moves import Pair
 from mesa_gabm.turns import KeyedRandom, Turn, together
 
 PLAY_TYPES = {
@@ -53,6 +54,8 @@ class Session:
             for group, plays in zip(playing, outcomes, strict=True)
             for play in plays
         ]
+        if odd := {play.role for plays in outcomes for play in plays} - self.game.roles.keys():
+            raise InputError(f"{self.game.name} has a play in the role {min(odd)!r}, which is not among its roles.")
         goes_on = self.game.goes_on(self._round, self._noise.at("goes on", self._match, self._round))
         if not goes_on or all(match.settled for match in self._groups):
             self._end_match()

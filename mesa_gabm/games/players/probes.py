@@ -1,11 +1,13 @@
 """Probe contexts for the games: situations from puppeteered play, at the design of the human experiment."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from functools import cache
 
-from mesa_gabm.games.humans import Experiment, shipped_experiments
-from mesa_gabm.games.puppets import puppet_play
+from mesa_gabm.errors import InputError
+from mesa_gabm.games.players.decisions import decision_name
+from mesa_gabm.games.players.puppets import puppet_play
+from mesa_gabm.games.players.rates import Targets
 from mesa_gabm.games.rules import Game, Move, State
 from mesa_gabm.selection import Decision, Probes
 from mesa_gabm.turns import KeyedRandom
@@ -13,35 +15,36 @@ from mesa_gabm.turns import KeyedRandom
 _PILOT_MOVES = 4000
 # A pilot plays whole sessions, which a large design would make far longer than the run itself.
 _LONGEST_PILOT = 200_000
+# A game may reach a decision seldom or never, so only this many pilots may pass without it.
+_MOST_BARREN = 1000
 _CONTEXTS = 128
 
 
-def decision_name(game: Game, kind: str) -> str:
-    return f"{game.name} {kind}"
-
-
-def _pilot(game: Game, kind: str, experiments: Mapping[str, Experiment], moves: int) -> list[tuple[Game, Move]]:
-    # A design may need a decision that the run does not, such as thresholds.
-    needed = {other: experiments.get(other) or shipped_experiments(game, other)[-1] for other in game.kinds}
+def _pilot(game: Game, kind: str, targets: Targets, moves: int) -> list[tuple[Game, Move]]:
     met: list[tuple[Game, Move]] = []
-    while len(met) < moves:
-        _, more = puppet_play(game, needed, 4 * game.session[0], KeyedRandom.of("pilot", len(met)), _LONGEST_PILOT)
-        met += [(game, move) for move in more if move.kind == kind]
+    barren = 0
+    while len(met) < moves and barren < _MOST_BARREN:
+        noise = KeyedRandom.of("pilot", len(met) + barren)
+        _, made = puppet_play(game, targets, 4 * game.session[0], noise, _LONGEST_PILOT)
+        more = [(game, move) for move in made if move.kind == kind]
+        met += more
+        barren += not more
+    if not met:
+        raise InputError(f"At {game.name}'s rates nobody comes to decide on {kind!r}, so it cannot be calibrated.")
     return met
 
 
-def game_probes(game: Game, kind: str, experiments: Mapping[str, Experiment], memory: int) -> Probes:
-    """Offsets are solved at the experiment's design, so the model's response to another one can show.
-
-    Amounts alone are on the run's scale, since offsets for the answer 50 say nothing about the answer 5.
-    """
-    designs = [game.with_design(design | _scale_of(game)) for design in experiments[kind].designs]
-    designs = [design for design in designs if kind in design.kinds] or [game]
+def game_probes(
+    game: Game, kind: str, designs: Sequence[Game], targets_at: Callable[[Game], Targets], memory: int
+) -> Probes:
+    """Offsets are solved at the experiment's `designs`, so the model's response to another one can show."""
 
     @cache
     def by_state(own_design: bool) -> dict[State, list[tuple[Game, Move]]]:
         games = [game] if own_design else designs
-        met = [pair for design in games for pair in _pilot(design, kind, experiments, _PILOT_MOVES // len(games))]
+        met = [
+            pair for design in games for pair in _pilot(design, kind, targets_at(design), _PILOT_MOVES // len(games))
+        ]
         found = defaultdict(list)
         for index in KeyedRandom.of("probes").generator().permutation(len(met)):
             design, move = met[index]
@@ -58,7 +61,3 @@ def game_probes(game: Game, kind: str, experiments: Mapping[str, Experiment], me
         return Decision(decision_name(game, kind), design.prompt(move, memory), game.labels(kind))
 
     return Probes(context, _CONTEXTS)
-
-
-def _scale_of(game: Game) -> dict[str, int]:
-    return {} if game.scale is None else {game.scale: getattr(game, game.scale)}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.games.rules import Game
+from mesa_gabm.games.rules.game import Game
 from mesa_gabm.games.rules.limits import MOST_PLAYS
 
 

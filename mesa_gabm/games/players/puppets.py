@@ -1,16 +1,15 @@
 """Play at human rates with no Mesa model: the source of probe contexts, and the baseline of every score."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
-from mesa_gabm.games.humans import Experiment
-from mesa_gabm.games.humans.rates import Targets
+from mesa_gabm.games.players.populations import PUPPETS
+from mesa_gabm.games.players.rates import Targets
+from mesa_gabm.games.players.session import plays_table, sessions_of
 from mesa_gabm.games.rules import Game, Move
 from mesa_gabm.games.rules.mind import Mind
-from mesa_gabm.games.session import plays_table, sessions_of
 from mesa_gabm.turns import KeyedRandom, Turn, drive
 
 
@@ -20,7 +19,7 @@ class _Puppet:
     targets: Targets
     noise: KeyedRandom
     moves: list[Move]
-    population: str = "puppeteered"
+    population: str = PUPPETS
     mind: Mind | None = None
 
     def act(self, move: Move) -> Turn[int]:
@@ -31,10 +30,9 @@ class _Puppet:
 
 
 def puppet_play(
-    game: Game, experiments: Mapping[str, Experiment], players: int, noise: KeyedRandom, most_plays: float = math.inf
+    game: Game, targets: Targets, players: int, noise: KeyedRandom, most_plays: float = math.inf
 ) -> tuple[pd.DataFrame, list[Move]]:
     """The plays of so many puppeteered players, and every situation that they met."""
-    targets = Targets(game, {kind: experiment.rates for kind, experiment in experiments.items()})
     puppets = [_Puppet(f"puppet {index}", targets, noise.at(index), []) for index in range(players)]
     rows: list[dict[str, object]] = []
     for session in sessions_of(game, puppets, 1, noise):

@@ -1,0 +1,50 @@
+"""The aggregates of published experiments that come with the package."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from mesa_gabm.errors import InputError
+from mesa_gabm.games.humans.experiments import Design, Experiment
+from mesa_gabm.games.rules import Game
+
+SHIPPED = Path(__file__).parent / "shipped"
+TABLE = TypeAdapter(list[Experiment])
+
+
+def _content(name: str) -> bytes:
+    if not (file := SHIPPED / f"{name}.json").is_file():
+        raise InputError(f"No table of human play named {name!r} is shipped.")
+    return file.read_bytes()
+
+
+@cache
+def _table(name: str) -> list[Experiment]:
+    return TABLE.validate_json(_content(name))
+
+
+def borrows_rates(game: Game) -> bool:
+    return game.human_table not in (None, game.name)
+
+
+def shipped_experiments(game: Game, kind: str) -> list[Experiment]:
+    """Each treatment, and then all pooled. Another game's designs say nothing about this one, and are dropped."""
+    found = [one for one in _table(game.human_table) if one.kind == kind] if game.human_table else []
+    if borrows_rates(game):
+        return [one.model_copy(update={"treatment": {}, "designs": [{}]}) for one in found[-1:]]
+    return found
+
+
+def published_figures(game: Game) -> dict[str, Any] | None:
+    """The `source`, `design` and `figures` of an experiment that is known by its aggregates alone."""
+    return json.loads(_content(game.published)) if game.published else None
+
+
+def shipped_designs(game: Game) -> list[Design]:
+    if published := published_figures(game):
+        return [published["design"]]
+    experiments = shipped_experiments(game, game.kinds[0])
+    return experiments[-1].designs if experiments else [{}]
