@@ -4,6 +4,7 @@ from mesa_gabm.backends import Backend, load_backend
 from mesa_gabm.core import Call, GenerativeAgent, GenerativeModel, Intervention, ScaleRates
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import ChangeGame, GameModel, read_humans
+from mesa_gabm.games.report.later_humans import compare_run
 from mesa_gabm.reddit import (
     InjectPost,
     Moderator,
@@ -14,6 +15,8 @@ from mesa_gabm.reddit import (
     SwitchFeed,
     read_trace,
 )
+from mesa_gabm.reddit.report.calibration.testing import calibrate
+from mesa_gabm.runs import Domain, RunFolder
 from mesa_gabm.selection import (
     ActionSelector,
     Autonomous,
@@ -26,7 +29,7 @@ from mesa_gabm.selection import (
     Situation,
     SolvedOffsets,
 )
-from mesa_gabm.studies import RunFolder, calibrate, compare_run, estimate_tokens, load_run, load_study, run_study
+from mesa_gabm.studies import estimate_tokens, load_run, load_study, run_study
 from mesa_gabm.turns import Score, Scores, Text, Turn, Write, ask
 
 __all__ = [
@@ -38,6 +41,7 @@ __all__ = [
     "ChangeGame",
     "CountedPrior",
     "Decision",
+    "Domain",
     "GameModel",
     "GenerativeAgent",
     "GenerativeModel",

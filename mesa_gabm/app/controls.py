@@ -8,7 +8,7 @@ from typing import Any
 import solara
 from mesa.visualization.solara_viz import UserInputs
 
-from mesa_gabm.app.session import Session, Setup, State
+from mesa_gabm.app.worker import Recipe, State, Worker
 from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.games import GAMES, GameModel
 from mesa_gabm.reddit import RedditModel
@@ -43,7 +43,7 @@ _HINTS = {
 }
 
 
-def setup_of(mode: str, values: Mapping[str, Any]) -> Setup:
+def recipe_of(mode: str, values: Mapping[str, Any]) -> Recipe:
     given = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
     arguments = {name: value for name, value in given.items() if value != ""}
     if "bayesian" not in arguments.get("selector", arguments.get("players", "bayesian")):
@@ -51,24 +51,26 @@ def setup_of(mode: str, values: Mapping[str, Any]) -> Setup:
     if re.fullmatch(r"\d+", arguments.get("rng", ""), re.ASCII):
         arguments["rng"] = int(arguments["rng"])
     # Scoring real decisions would take longer than a round.
-    return Setup(RedditModel, arguments) if mode == "Reddit" else Setup(GameModel, arguments | {"scored_decisions": 0})
+    return (
+        Recipe(RedditModel, arguments) if mode == "Reddit" else Recipe(GameModel, arguments | {"scored_decisions": 0})
+    )
 
 
 @solara.component
-def LiveControls(mode: str, session: Session, state: State) -> None:
+def LiveControls(mode: str, worker: Worker, state: State) -> None:
     form = _FORMS[mode]
     values = solara.use_reactive(solara.use_memo(lambda: {name: field["value"] for name, field in form.items()}, []))
     with solara.Row(gap="6px"):
         solara.Button(
-            "Step", lambda: session.step(setup_of(mode, values.value)), color="primary", disabled=bool(state.busy)
+            "Step", lambda: worker.step(recipe_of(mode, values.value)), color="primary", disabled=bool(state.busy)
         )
         if state.playing:
-            solara.Button("Pause", session.pause, color="primary")
+            solara.Button("Pause", worker.pause, color="primary")
         else:
             solara.Button(
-                "Play", lambda: session.play(setup_of(mode, values.value)), color="primary", disabled=bool(state.busy)
+                "Play", lambda: worker.play(recipe_of(mode, values.value)), color="primary", disabled=bool(state.busy)
             )
-        solara.Button("Reset", session.reset)
+        solara.Button("Reset", worker.reset)
     solara.Text(_HINTS[mode], classes=["byline"])
     fields = {name: field | {"value": values.value[name]} for name, field in form.items()}
     if "selector" in fields and values.value["selector"] != "bayesian":
@@ -79,7 +81,7 @@ def LiveControls(mode: str, session: Session, state: State) -> None:
     def change(name: str, value: Any) -> None:
         # What is on the page must never belong to other settings than those beside it.
         if value != values.value[name]:
-            session.reset()
+            worker.reset()
             values.set(values.value | {name: value})
 
     for name, field in fields.items():
@@ -87,7 +89,7 @@ def LiveControls(mode: str, session: Session, state: State) -> None:
 
 
 @solara.component
-def FolderControls(session: Session, start: str) -> None:
+def FolderControls(worker: Worker, start: str) -> None:
     """A run's folder, or a study's and one of its runs."""
     folder, member = solara.use_reactive(start), solara.use_reactive("")
     path = Path(folder.value.strip()).expanduser()
@@ -100,7 +102,7 @@ def FolderControls(session: Session, start: str) -> None:
         [folder.value],
     )
     chosen = member.value if member.value in runs else next(iter(runs), "")
-    solara.use_effect(lambda: session.open(str(path / chosen)) if folder.value else None, [folder.value, chosen])
+    solara.use_effect(lambda: worker.open(str(path / chosen)) if folder.value else None, [folder.value, chosen])
     solara.InputText("Folder of a run or a study", folder)
     if runs:
         solara.Select("Run", values=runs, value=chosen, on_value=member.set)

@@ -5,9 +5,9 @@ from functools import partial
 import solara
 
 from mesa_gabm.app.pieces import Plots, show_blocks
-from mesa_gabm.studies import Run
+from mesa_gabm.reporting.decisions import decision_table
+from mesa_gabm.runs import Run
 from mesa_gabm.views import plot_decision
-from mesa_gabm.views.decisions import decision_table
 
 _NEARBY = 100
 _HOW = (

@@ -12,12 +12,13 @@ from mesa_gabm.app.controls import FINISHED, FolderControls, LiveControls
 from mesa_gabm.app.inspector import Inspector
 from mesa_gabm.app.pieces import Plots, show_blocks
 from mesa_gabm.app.reddit import Feed, Threads, show_reporters
-from mesa_gabm.app.session import Session, State
-from mesa_gabm.studies import Run
+from mesa_gabm.app.worker import State, Worker
+from mesa_gabm.reporting.blocks import Heading
+from mesa_gabm.reporting.figures import Panel
+from mesa_gabm.reporting.html import render
+from mesa_gabm.runs import Run
+from mesa_gabm.runs.report import closeness
 from mesa_gabm.views import plot_beliefs_held, plot_trajectories
-from mesa_gabm.views.figures import Panel, kind_of, panels_so_far, run_panels
-from mesa_gabm.views.html import render
-from mesa_gabm.views.report import closeness, title_of
 
 # Solara imports the page before it starts to report usage.
 solara.server.settings.telemetry.mixpanel_enable = False
@@ -27,11 +28,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 FOLDER_VARIABLE = "MESA_GABM_APP_FOLDER"
 _REAL = "Against real data"
-_TABS = {
-    "reddit": ["Feed", "Threads", _REAL, "Decisions"],
-    "games": ["Play", _REAL, "Decisions"],
-    "calibration": [_REAL],
-}
+_OWN_TABS = {"reddit": ["Feed", "Threads"], "games": ["Play"]}
 
 
 def is_own_page(headers: dict[str, list[str]] | None) -> bool:
@@ -57,13 +54,13 @@ def Page() -> None:
 def App(folder: str) -> None:
     mode = solara.use_reactive(FINISHED if folder else "Reddit")
     state = solara.use_reactive(solara.use_memo(State, []))
-    session = solara.use_memo(lambda: Session(state.set), [])
-    solara.use_thread(session.work, [], intrusive_cancel=False)
-    solara.use_effect(lambda: session.close, [])
+    worker = solara.use_memo(lambda: Worker(state.set), [])
+    solara.use_thread(worker.work, [], intrusive_cancel=False)
+    solara.use_effect(lambda: worker.close, [])
     now = state.value
 
     def switch(new: str) -> None:
-        session.reset()
+        worker.reset()
         mode.set(new)
 
     solara.Title("mesa-gabm")
@@ -71,11 +68,11 @@ def App(folder: str) -> None:
     with solara.Sidebar(), solara.Column(classes=["gabm"], style={"padding": "0.5em"}, gap="4px"):
         solara.Select("Show", values=["Reddit", "Games", FINISHED], value=mode.value, on_value=switch)
         if mode.value == FINISHED:
-            FolderControls(session, folder)
+            FolderControls(worker, folder)
         else:
-            LiveControls(mode.value, session, now).key(mode.value)
+            LiveControls(mode.value, worker, now).key(mode.value)
     with solara.Column(classes=["gabm"]):
-        title = title_of(now.run.info, now.run.metrics, now.run.tables) if now.run else ""
+        title = now.report.title if now.report else now.domain.title(now.run) if now.run else ""
         solara.Text(
             ". ".join(filter(None, [title, now.status, now.busy])) or "Nothing has run yet.", classes=["status"]
         )
@@ -88,7 +85,8 @@ def App(folder: str) -> None:
 
 @solara.component
 def Results(run: Run, state: State) -> None:
-    tabs = _TABS.get(kind_of(run.metrics, run.tables), [_REAL, "Decisions"])
+    tabs = [*_OWN_TABS.get(state.domain.name, ()), "Report" if state.report else _REAL]
+    tabs += ["Decisions"] * ("decisions" in run.tables)
     tab = solara.use_reactive(0)
     thread: solara.Reactive[str | None] = solara.use_reactive(None)
     decision: solara.Reactive[int | None] = solara.use_reactive(None)
@@ -113,16 +111,13 @@ def Results(run: Run, state: State) -> None:
             Inspector(run, decision)
         case "Play":
             Plots(_play_panels(run), [run, "Play"])
-        case _ if "Play" in tabs and not run.info["finished"]:
-            solara.Text(
-                "People played to the end, so until the players have too, only first moves and rounds are compared."
-            )
-            if so_far := list(panels_so_far(run.metrics["humans"])):
-                Plots(so_far, [run, _REAL])
+        case "Report" if state.report:
+            for heading, blocks in state.report.sections.items():
+                show_blocks([Heading(heading), *blocks])
         case _:
-            if panels := next(iter(run_panels(run.info, run.metrics, run.tables)), None):
+            if panels := next(iter(state.domain.figures(run).values()), None):
                 Plots(panels, [run, _REAL])
-            show_blocks(closeness(run.info, run.metrics, run.tables))
+            show_blocks(closeness(state.domain, run))
             if "Feed" in tabs and state.reporters is not None:
                 show_reporters(state.reporters)
 

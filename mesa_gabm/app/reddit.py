@@ -9,16 +9,30 @@ import pandas as pd
 import solara
 from mesa.visualization import make_plot_component
 
-from mesa_gabm.app.pieces import Plots, show_item
-from mesa_gabm.studies import Run
+from mesa_gabm.app.pieces import Plots
+from mesa_gabm.core.tables import rows_of
+from mesa_gabm.reddit.report.threads import busiest_threads, byline, conversation
+from mesa_gabm.reporting.blocks import excerpt
+from mesa_gabm.runs import Run
+from mesa_gabm.runs.run import colour_of_run
 from mesa_gabm.views import plot_thread
-from mesa_gabm.views.blocks import excerpt
-from mesa_gabm.views.figures import colour_of_run
-from mesa_gabm.views.threads import busiest_threads, conversation
 
 _FEED_ITEMS = 30
 _THREADS_LISTED = 200
 _ITEMS_A_PAGE = 100
+_DEEPEST_INDENT = 12
+
+
+def _show_item(item: dict[str, Any], buttons: dict[str, Callable[[], None]], nested: bool, under: str = "") -> None:
+    indent = 1.2 * min(item["depth"], _DEEPEST_INDENT) * nested
+    with solara.Div(classes=["item", *["simulated"] * item["simulated"]], style={"margin-left": f"{indent}em"}):
+        with solara.Div(classes=["byline"]):
+            solara.Text(byline(item) + under)
+            for label, action in buttons.items():
+                solara.Button(label, action, text=True, small=True, color="primary")
+        for field in ("title", "text"):
+            if item[field]:
+                solara.Div(children=[solara.Text(item[field])], classes=[field])
 
 
 def _why(run: Run, item: dict[str, Any], open_decision: Callable[[int], None]) -> dict[str, Callable[[], None]]:
@@ -40,11 +54,11 @@ def _why(run: Run, item: dict[str, Any], open_decision: Callable[[int], None]) -
 def Feed(run: Run, open_thread: Callable[[str], None], open_decision: Callable[[int], None]) -> None:
     """The newest simulated items."""
     items = run.items
-    newest = items[items["simulated"]].tail(_FEED_ITEMS)[::-1].astype(object)
+    newest = items[items["simulated"]].tail(_FEED_ITEMS)[::-1]
     if newest.empty:
         solara.Text("Nobody has written anything yet.")
     titles = items.set_index("id")["title"]
-    for item in newest.where(newest.notna(), None).to_dict("records"):
+    for item in rows_of(newest):
         under = (
             f", under: {excerpt(titles[item['thread_id']] or 'a post with no text', 60)}"
             if item["depth"]
@@ -54,7 +68,7 @@ def Feed(run: Run, open_thread: Callable[[str], None], open_decision: Callable[[
             "Thread": partial(open_thread, item["thread_id"]),
             **_why(run, item, open_decision),
         }
-        show_item(item, buttons, nested=False, under=under)
+        _show_item(item, buttons, nested=False, under=under)
 
 
 @solara.component
@@ -77,10 +91,10 @@ def Threads(run: Run, chosen: solara.Reactive[str | None], open_decision: Callab
     with solara.Columns([3, 2]):
         with solara.Div():
             for item in rows[: shown.value]:
-                show_item(item, _why(run, item, open_decision), nested=True)
+                _show_item(item, _why(run, item, open_decision), nested=True)
             if len(rows) > shown.value:
                 solara.Button("More", lambda: shown.set(shown.value + _ITEMS_A_PAGE))
-        Plots([partial(plot_thread, items, thread, colour=colour_of_run(run.info))], [run, thread])
+        Plots([partial(plot_thread, items, thread, colour=colour_of_run(run))], [run, thread])
 
 
 def show_reporters(reporters: pd.DataFrame) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mesa_gabm.cli.display import console
-from mesa_gabm.studies.reports import load_folder, write_report
+from mesa_gabm.studies.stored import load_folder, write_report
 
 
 def serve_app(

@@ -11,10 +11,10 @@ from mesa_gabm.core.language import is_null
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import RedditModel, RedditSettings, read_trace
 from mesa_gabm.reddit.evaluation.held_out import held_out_period, require_real_data
+from mesa_gabm.reddit.report.calibration.summary import summarise_calibration
+from mesa_gabm.reddit.report.calibration.testing import CASES, FEEDS, USERS, calibrate
 from mesa_gabm.reddit.times import as_text
-from mesa_gabm.studies import RunFolder
-from mesa_gabm.studies.calibration import CASES, FEEDS, USERS, calibrate
-from mesa_gabm.views.summaries.calibration import summarise_calibration
+from mesa_gabm.runs import RunFolder
 
 
 def calibration(

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from mesa_gabm.reporting.blocks import Heading, Words
 from mesa_gabm.turns import Usage
-from mesa_gabm.views.blocks import Block, Heading
 
 # Without markup, brackets in people's text and in paths stay as they are.
 console = Console(markup=False, highlight=False, emoji=False)
@@ -39,7 +39,7 @@ def show_usage(usage: Usage) -> None:
     )
 
 
-def show(blocks: Iterable[Block]) -> None:
+def show(blocks: Iterable[Words]) -> None:
     for block in blocks:
         if isinstance(block, Heading):
             console.rule(block.text)

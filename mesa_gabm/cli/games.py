@@ -12,9 +12,10 @@ from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import GAMES, GameModel
+from mesa_gabm.games.report.later_humans import compare_run
+from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
 from mesa_gabm.games.settings import game_names, split_parameters
-from mesa_gabm.studies import RunFolder, compare_run, save_games
-from mesa_gabm.views.summaries.games import summarise_humans, summarise_paper
+from mesa_gabm.runs import RunFolder
 
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="NAME=THEIRS", help="The human data's name for a column.")
@@ -73,7 +74,7 @@ def games(
             model.step()
             progress.advance(progress.task_ids[0])
         progress.update(progress.task_ids[0], description="Scoring")
-        run = save_games(folder, model)
+        run = folder.save(model)
     show(summarise_humans(run.metrics["humans"]))
     show(summarise_paper(run.metrics["paper"]))
     show_usage(model.usage)

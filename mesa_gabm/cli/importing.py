@@ -11,8 +11,8 @@ from mesa_gabm.cli.display import console, show
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import read_trace
 from mesa_gabm.reddit.report.importing import cautions, describe_trace, imported_table, readiness
-from mesa_gabm.studies.folders import replacing
-from mesa_gabm.views.blocks import excerpt, figure, new_table
+from mesa_gabm.reporting.blocks import excerpt, figure, new_table
+from mesa_gabm.runs.folders import replacing
 
 
 def import_data(

@@ -11,13 +11,12 @@ from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.reddit import RedditModel, RedditSettings
 from mesa_gabm.reddit.report.importing import cautions, describe_trace, readiness
+from mesa_gabm.reddit.report.summary import summarise_reddit
+from mesa_gabm.reddit.report.threads import conversation, sample_threads
 from mesa_gabm.reddit.times import as_text
-from mesa_gabm.studies import RunFolder
-from mesa_gabm.views.blocks import excerpt, figure, new_table
-from mesa_gabm.views.summaries.reddit import summarise_reddit
-from mesa_gabm.views.threads import busiest_threads, conversation
+from mesa_gabm.reporting.blocks import excerpt, figure, new_table
+from mesa_gabm.runs import RunFolder
 
-_THREADS_SHOWN = 3
 _ITEMS_A_THREAD = 4
 
 
@@ -77,7 +76,7 @@ def reddit(
 
 def _show_threads(items: pd.DataFrame) -> None:
     """In the threads where agents wrote most, their first items with the one that each replies to."""
-    for thread in busiest_threads(items)[:_THREADS_SHOWN]:
+    for thread in sample_threads(items):
         post, *comments = conversation(items, thread)
         written = [item for item in comments if item["simulated"]][:_ITEMS_A_THREAD]
         wanted = {item[key] for item in written for key in ("id", "parent_id")}

@@ -10,11 +10,11 @@ from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.studies import Study, StudyResults, estimate_tokens, read_study, run_study
-from mesa_gabm.studies.plan import MODELS
+from mesa_gabm.studies.models import MODELS
 from mesa_gabm.studies.references import is_path
 from mesa_gabm.studies.study import AT_ONCE
+from mesa_gabm.studies.summary import summarise_effects, summarise_means
 from mesa_gabm.turns import Usage
-from mesa_gabm.views.summaries.study import summarise_effects, summarise_means
 
 _OUTCOMES_SHOWN = 8
 

@@ -22,6 +22,7 @@ from mesa_gabm.games.outcomes import outcomes_of
 from mesa_gabm.games.players import Player
 from mesa_gabm.games.probes import decision_name, game_probes
 from mesa_gabm.games.puppets import puppet_play
+from mesa_gabm.games.report.domain import GamesDomain
 from mesa_gabm.games.rules import Game, Move
 from mesa_gabm.games.rules.mind import MINDS
 from mesa_gabm.games.session import PLAY_TYPES, Session, plays_table, sessions_of
@@ -50,6 +51,7 @@ class GameModel(GenerativeModel):
     """
 
     settings: GameSettings
+    domain = GamesDomain()
     intervention_kinds = (*GenerativeModel.intervention_kinds, ChangeGame)
 
     def __init__(

@@ -27,6 +27,7 @@ from mesa_gabm.reddit.presets.default import LivingCommunity
 from mesa_gabm.reddit.presets.paper import PaperCommunity
 from mesa_gabm.reddit.presets.preset import Community, Visit
 from mesa_gabm.reddit.presets.redditor import Redditor
+from mesa_gabm.reddit.report.domain import RedditDomain
 from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
@@ -59,6 +60,7 @@ class RedditModel(GenerativeModel):
     """
 
     settings: RedditSettings
+    domain = RedditDomain()
     intervention_kinds = (*GenerativeModel.intervention_kinds, *kinds.KINDS)
 
     def __init__(

@@ -11,10 +11,10 @@ from typing import Any
 from mesa_gabm.backends import ResponseStore
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError, ServerUnavailable
-from mesa_gabm.studies.folders import changes
+from mesa_gabm.runs import RunFolder
+from mesa_gabm.runs.folders import changes
 from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.plan import PlannedRun, Study
-from mesa_gabm.studies.runs import RunFolder
 from mesa_gabm.turns import Usage
 
 

@@ -7,31 +7,32 @@ import tomllib
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import partial
 from hashlib import sha256
 from inspect import signature
 from itertools import product
-from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from mesa_gabm.core import GenerativeModel, Intervention
-from mesa_gabm.core.interventions import name_of
+from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.settings import Checked, Settings
 from mesa_gabm.errors import InputError, UnusedSetting
-from mesa_gabm.games import GameModel
-from mesa_gabm.reddit import RedditModel, SuspendUsers
-from mesa_gabm.selection import ActionSelector, describe
+from mesa_gabm.runs.recording import described
+from mesa_gabm.studies.models import DECIDERS, MODELS
 from mesa_gabm.studies.references import is_reference, load, resolved
 
-MODELS: dict[str, type[GenerativeModel]] = {"reddit": RedditModel, "games": GameModel}
 _COLUMNS = {"condition", "control", "outcome", "value", "runs", "pairs", "mean", "effect", "low", "high", "note"}
 _MOST_SEEDS, _MOST_RUNS = 10_000, 100_000
-# These say who decides, and not what is put to them.
-_DECIDERS = {"llm", "backend", "engine", "server", "selector", "players", *Settings.model_fields}
+_DECIDERS = {*DECIDERS, *Settings.model_fields}
+# The kinds of intervention that keep a field out of sight, such as usernames.
+_CONFIDENTIAL = {
+    kind.kind: kind
+    for model in MODELS.values()
+    for kind in model.intervention_kinds
+    if not all(field.repr for field in kind.model_fields.values())
+}
 _Bound = Annotated[float, Field(allow_inf_nan=True)]
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.,=+ -]{0,79}(?<![. ])", re.ASCII)
 
@@ -171,11 +172,15 @@ class Study(Checked):
         deciders = {name: value for name, value in own.items() if name in _DECIDERS}
         return {name: value for name, value in control.items() if name not in {*_DECIDERS, "interventions"}} | deciders
 
-    def _model(self, given: Mapping[str, Any], seed: int) -> GenerativeModel:
+    def model_class(self) -> type[GenerativeModel]:
         kind = MODELS.get(self.model) if isinstance(self.model, str) else self.model
         kind = kind or load(self.model, self.folder)
         if not (isinstance(kind, type) and issubclass(kind, GenerativeModel)):
             raise InputError(f"{self.model} is no subclass of GenerativeModel.")
+        return kind
+
+    def _model(self, given: Mapping[str, Any], seed: int) -> GenerativeModel:
+        kind = self.model_class()
         arguments = resolved(given, self.folder) | {"rng": seed}
         try:
             signature(kind).bind(**arguments)
@@ -237,19 +242,13 @@ def _labels(values: list[Any]) -> list[Any]:
 
 def _described(value: Any) -> Any:
     """JSON values that are the same in every process, and hold no username."""
-    if isinstance(value, Mapping) and value.get("kind") == SuspendUsers.kind:
-        value = SuspendUsers.check({name: part for name, part in value.items() if name != "kind"})
-    if isinstance(value, Intervention):
-        return value.described()
-    if isinstance(value, Mapping):
-        return {str(name): _described(part) for name, part in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_described, value))
-    if isinstance(value, ActionSelector):
-        return describe(value)
-    if isinstance(value, str | int | float | None):
-        return value
-    return str(value) if isinstance(value, Path | date | Real) else name_of(value)
+    if not isinstance(value, Mapping):
+        return described(value)
+    if kind := _CONFIDENTIAL.get(str(value.get("kind"))):
+        return described(kind.check({name: part for name, part in value.items() if name != "kind"}))
+    return {str(name): _described(part) for name, part in value.items()}
 
 
 def read_study(source: Study | Mapping[str, Any] | str | Path) -> Study:

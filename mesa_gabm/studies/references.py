@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from mesa_gabm.errors import InputError
+from mesa_gabm.studies.models import CODE, PATHS
 
 _REFERENCE = re.compile(r"(.+\.py):(\w+)")
-_PATHS = {"data", "calibrate_on", "humans"}
-_CODE = {"model", "selector", "players", "feed", "function", "matches", "share_like"}
 
 
 def is_path(key: str, value: object) -> bool:
-    return isinstance(value, str) and (key in _PATHS or (key == "llm" and value.startswith(".")))
+    return isinstance(value, str) and (key in PATHS or (key == "llm" and value.startswith(".")))
 
 
 def is_reference(value: object) -> bool:
@@ -48,7 +47,7 @@ def resolved(value: Any, folder: Path, key: str = "") -> Any:
         return [resolved(part, folder, key) for part in value]
     if is_path(key, value):
         return (folder / Path(value).expanduser()).resolve()
-    if key in _CODE and is_reference(value):
+    if key in CODE and is_reference(value):
         found = load(value, folder)
         return found() if isinstance(found, type) else found
     return value

@@ -1,9 +1,7 @@
 """A study from its plan to its folder."""
 
-import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,55 +11,17 @@ import pandas as pd
 
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
+from mesa_gabm.runs import RunFolder, domain_of
+from mesa_gabm.runs.folders import changes
 from mesa_gabm.studies.cluster import execute_on_ray
 from mesa_gabm.studies.effects import paired_effects, summarise
 from mesa_gabm.studies.execution import Result, execute
-from mesa_gabm.studies.folders import Folder, changes
 from mesa_gabm.studies.plan import Study, read_study
-from mesa_gabm.studies.runs import REPORT, RunFolder, load_run
+from mesa_gabm.studies.report import study_report
+from mesa_gabm.studies.results import TABLES, StudyFolder, StudyResults, load_study
 from mesa_gabm.turns import Usage
-from mesa_gabm.views.report import study_report
-from mesa_gabm.views.summaries.study import arm_name
 
 AT_ONCE = 32
-_TABLES = ("results", "summary", "effects")
-
-
-@dataclass(frozen=True)
-class StudyResults:
-    """`study.json` as `info`, and the three tables."""
-
-    info: dict[str, Any]
-    results: pd.DataFrame
-    summary: pd.DataFrame
-    effects: pd.DataFrame
-
-    @property
-    def failures(self) -> dict[str, str]:
-        """By folder, why a run failed."""
-        return {run["folder"]: run["error"] for run in self.info["runs"] if run["error"]}
-
-    @property
-    def headline(self) -> list[str]:
-        """The outcomes that the study's file puts first, or else all that have a value."""
-        known = list(self.results.dropna(subset="value")["outcome"].unique())
-        return [name for name in self.info["headline"] if name in known] or known
-
-
-class StudyFolder(Folder):
-    record = "study.json"
-    format_version = 1
-
-    def write_report(self, study: StudyResults) -> Path:
-        whole = [run["folder"] for run in study.info["runs"] if not run["error"]]
-        metrics = defaultdict(list)
-        for run in (run for run in study.info["runs"] if not run["error"]):
-            arm = arm_name(run | run["cell"], study.info["grid"])
-            metrics[arm].append(json.loads((self.path / run["folder"] / "metrics.json").read_bytes()))
-        first = load_run(self.path / whole[0]) if whole else None
-        content = (whole[0], first.info, first.metrics, first.tables) if first else None
-        tables = {"summary": study.summary, "effects": study.effects}
-        return self.write_text(REPORT, study_report(study.info, tables, study.headline, content, metrics))
 
 
 def check_study(study: Study, out: Path | None = None) -> None:
@@ -146,25 +106,13 @@ def _complete(
     if rest := [run for run in study.runs if run.folder not in ended]:
         collect(execute_on_ray(study, rest, path, at_once, ray) if ray else execute(study, rest, path, at_once, watch))
     results = _tabulate(study, [ended[run.folder] for run in study.runs])
-    for name in _TABLES:
+    for name in TABLES:
         folder.write_csv(f"{name}.csv", getattr(results, name))
         with folder.replacing(f"{name}.parquet") as file:
             getattr(results, name).to_parquet(file, index=False)
     folder.write_json(folder.record, results.info)
-    folder.write_report(results)
+    folder.write_report(study_report(domain_of(study.model_class()), results, path), keep="own_domain" in results.info)
     return results
-
-
-def load_study(path: str | Path) -> StudyResults:
-    """Read a study's folder. No language model is needed."""
-    path = Path(path).expanduser()
-    info = StudyFolder.read_record(path)
-    if not info["finished"]:
-        raise InputError(f"The study in {path} has not finished. Repeat its command to continue it.")
-    try:
-        return StudyResults(info, *(pd.read_parquet(path / f"{name}.parquet") for name in _TABLES))
-    except (OSError, ValueError) as error:
-        raise InputError(f"The study in {path} is damaged: {error}") from error
 
 
 def _require_same_outcomes(folder: StudyFolder, replayed: pd.DataFrame) -> None:
@@ -220,6 +168,7 @@ def _info(study: Study, ended: Sequence[Result], finished: bool) -> dict[str, An
         "format_version": StudyFolder.format_version,
         "finished": finished,
         "package": version("mesa-gabm"),
+        **domain_of(study.model_class()).recorded(),
         "title": study.title,
         "grid": list(study.grid),
         "headline": study.headline,

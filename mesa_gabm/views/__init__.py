@@ -1,8 +1,6 @@
 """Plots. Each is a function that draws on a matplotlib Axes."""
 
-from mesa_gabm.views.calibration import plot_beta, plot_rate_errors, plot_rates
-from mesa_gabm.views.decisions import plot_decision, plot_decision_rates
-from mesa_gabm.views.games import (
+from mesa_gabm.games.report.plots import (
     plot_beliefs,
     plot_beliefs_held,
     plot_cooperation,
@@ -13,9 +11,12 @@ from mesa_gabm.views.games import (
     plot_rounds,
     plot_trajectories,
 )
-from mesa_gabm.views.reddit import plot_activity, plot_days, plot_depths, plot_depths_by_condition, plot_measures
-from mesa_gabm.views.studies import plot_effects, plot_outcome
-from mesa_gabm.views.threads import plot_thread
+from mesa_gabm.reddit.report.calibration.plots import plot_beta, plot_rate_errors, plot_rates
+from mesa_gabm.reddit.report.plots import plot_activity, plot_days, plot_depths, plot_depths_by_condition, plot_measures
+from mesa_gabm.reddit.report.threads import plot_thread
+from mesa_gabm.reporting.decisions import plot_decision, plot_decision_rates
+from mesa_gabm.reporting.reporters import plot_reporter
+from mesa_gabm.studies.plots import plot_effects, plot_outcome
 
 __all__ = [
     "plot_activity",
@@ -37,6 +38,7 @@ __all__ = [
     "plot_outcome",
     "plot_rate_errors",
     "plot_rates",
+    "plot_reporter",
     "plot_rounds",
     "plot_thread",
     "plot_trajectories",

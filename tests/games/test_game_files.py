@@ -8,8 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from mesa_gabm import GameModel, InputError, read_humans
-from mesa_gabm.studies import RunFolder, compare_run, save_games
+from mesa_gabm import GameModel, InputError, RunFolder, compare_run, read_humans
 
 CASES = Path(__file__).parent / "cases"
 OTREE = {"app": "pgg", "columns": {"action": "contribution"}}
@@ -63,7 +62,7 @@ def test_compare_reads_files_as_a_run_does(tmp_path):
     model, folder = GameModel("public-goods", "puppeteered", llm=None, agents=8, rounds=3), RunFolder(tmp_path)
     folder.attach(model)
     model.run_model()
-    save_games(folder, model)
+    folder.save(model)
     for file, arguments in [("otree-own-endowment/all_apps_wide.csv", OTREE), ("ztree-xls/240409_1015.xls", ZTREE)]:
         scores = compare_run(tmp_path, CASES / file, **arguments)["public-goods"]
         run = GameModel("public-goods", "puppeteered", llm=None, agents=8, humans=CASES / file, **arguments)

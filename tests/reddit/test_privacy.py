@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import FakeBackend, comment, post, sample_records
+from helpers import FakeBackend, command, comment, post, sample_records
+from hypothesis import given
+from hypothesis import strategies as st
 
-from mesa_gabm import InputError, PinPost, RedditModel, RunFolder, SuspendUsers, read_trace, run_study
+from mesa_gabm import InputError, PinPost, RedditModel, RunFolder, SuspendUsers, calibrate, read_trace, run_study
 from mesa_gabm.reddit.data.names import name_hash
+from mesa_gabm.reddit.report.copying import uncopied
 from mesa_gabm.reddit.report.importing import imported_table
-from mesa_gabm.studies.calibration import calibrate
 from mesa_gabm.turns import Text, Write
 
 T = 1_700_000_000
@@ -156,17 +158,41 @@ class Parrot(FakeBackend):
 
     def write(self, requests):
         quotes = [re.search(r'"([^"\n]{25,})"', request.prompt) for request in requests if isinstance(request, Write)]
-        return [Text(f"Squawk {quote[1] if quote else ''} polly", False) for quote in quotes]
+        return [Text(f"Squawk {quote[1] if quote else ''} polly wants a cracker right now", False) for quote in quotes]
 
 
-@pytest.mark.parametrize("selector", ["bayesian", "puppeteered"])
-def test_a_runs_report_holds_nothing_real_even_where_agents_copy(tmp_path, selector):
+@pytest.mark.parametrize("agents", [{"keep_prompts": True}, {"keep_prompts": False}, {"selector": "puppeteered"}])
+def test_a_runs_report_shows_agents_words_and_nothing_real_even_where_they_copy(tmp_path, monkeypatch, agents):
     pinned = PinPost(post=RedditModel(llm="none", **SETTINGS).forum.newest_posts(2e9, 1)[0].id)
-    run = saved(tmp_path, RedditModel(llm=Parrot(), selector=selector, interventions=pinned, rng=1, **SETTINGS))
+    run = saved(tmp_path, RedditModel(llm=Parrot(), interventions=pinned, rng=1, **SETTINGS | agents))
     assert run.items.query("simulated")["text"].str.len().max() > 40
     page = assert_nothing_real(tmp_path / "report.html")
     assert "A real post" in page and "agent 1 (agent)" in page and "real post 1" in page
-    assert ("Squawk [...]" in page) == (selector == "bayesian")
+    assert "Squawk [...]" in page and "polly wants a cracker right now" in page
+    assert command(monkeypatch, "report", tmp_path) == 0 and assert_nothing_real(tmp_path / "report.html") == page
+    (tmp_path / "extras.json").unlink()
+    assert command(monkeypatch, "report", tmp_path) == 0
+    assert "polly" not in assert_nothing_real(tmp_path / "report.html")
+
+
+def test_a_report_names_nobody_even_where_the_run_kept_usernames(tmp_path):
+    saved(
+        tmp_path, RedditModel(pd.DataFrame(named_records()), llm=FakeBackend(), keep_usernames=True, rng=1, **SETTINGS)
+    )
+    page = assert_nothing_real(tmp_path / "report.html")
+    assert "agent 1 (agent)" in page and "Name_" not in page
+
+
+_TEXTS = st.lists(st.lists(st.sampled_from("ab"), max_size=9).map(" ".join), max_size=4)
+
+
+@given(_TEXTS, _TEXTS)
+def test_exactly_the_words_in_a_run_shared_with_a_real_text_are_left_out(texts, real):
+    for text, shown in zip(texts, uncopied(texts, [one.upper() for one in real]), strict=True):
+        words = text.split()
+        runs = [range(at, at + min(5, len(words))) for at in range(max(len(words) - 4, 1))]
+        copied = {at for run in runs if any(" ".join(words[at] for at in run) in one for one in real) for at in run}
+        assert shown.replace("[...]", " ").split() == [word for at, word in enumerate(words) if at not in copied]
 
 
 def test_a_studys_report_tells_its_arms_apart_without_their_ids(tmp_path):

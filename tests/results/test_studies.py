@@ -12,6 +12,7 @@ from scipy import stats
 from test_core import Election
 
 from mesa_gabm import GameModel, InputError, RedditModel, estimate_tokens, load_run, load_study, run_study
+from mesa_gabm.reporting.report import Report
 from mesa_gabm.studies import read_study
 from mesa_gabm.studies.effects import NO_DIFFERENCE, paired_effects, summarise
 from mesa_gabm.studies.execution import execute
@@ -46,8 +47,8 @@ def contents(folder):
 def without_reports():
     """Drawing them would take most of these tests' time, and test_views.py has them."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mesa_gabm.studies.runs.run_report", lambda *_: "")
-        patch.setattr("mesa_gabm.studies.study.study_report", lambda *_: "")
+        patch.setattr("mesa_gabm.runs.run_folder.run_report", lambda *_: (Report("", {}), {}))
+        patch.setattr("mesa_gabm.studies.study.study_report", lambda *_: Report("", {}))
         yield
 
 

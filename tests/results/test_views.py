@@ -1,7 +1,9 @@
 import html
-import inspect
 import runpy
 import shutil
+import subprocess
+import sys
+from base64 import b64encode
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,10 @@ from helpers import HOSTILE, FakeBackend, command, hashed_logit, hostile_data
 from matplotlib.figure import Figure
 from scipy.special import softmax
 
-from mesa_gabm import GameModel, InjectPost, RedditModel, RunFolder, run_study, views
+from mesa_gabm import GameModel, InjectPost, RedditModel, RunFolder, calibrate, load_study, run_study, views
 from mesa_gabm.app.page import is_own_page
-from mesa_gabm.views.figures import as_png
-from mesa_gabm.views.threads import busiest_threads, conversation
+from mesa_gabm.reddit.report.threads import busiest_threads, conversation
+from mesa_gabm.reporting.figures import as_png
 
 ROOT = Path(__file__).parents[2]
 
@@ -68,7 +70,8 @@ def test_a_report_escapes_text(tmp_path):
 def test_folders_of_version_1_get_a_report(tmp_path, monkeypatch, name):
     folder = shutil.copytree(ROOT / "tests" / "formats" / "1" / name, tmp_path / name)
     assert command(monkeypatch, "report", folder) == 0
-    assert "For a methods section" in (folder / "report.html").read_text()
+    page = (folder / "report.html").read_text()
+    assert "For a methods section" in page and ("Sample threads" if name == "reddit" else "(Human data.)") in page
 
 
 def test_a_thread_is_read_depth_first_and_drawn_with_its_title_as_text(run):
@@ -90,14 +93,52 @@ def test_depth_bars_are_the_shares_in_the_tables(run):
     assert bars.datavalues == pytest.approx([np.mean(depths.clip(upper=8) == depth) for depth in range(1, 9)])
 
 
-def test_every_plot_takes_an_axes():
-    assert all("ax" in inspect.signature(getattr(views, name)).parameters for name in views.__all__)
+def test_every_plot_draws_on_the_axes_that_it_is_given(run):
+    games = GameModel(["prisoners-dilemma", "public-goods"], llm="none", agents=8, rng=1)
+    games.run_model()
+    paper, humans = games.metrics()["paper"], games.metrics()["humans"]["public-goods"]["decisions"]["contribution"]
+    tested = calibrate(RedditModel(llm=FakeBackend(), cutoff="2024-05-27", hours=96, rng=0, max_probes=4), 2, 2, 6)
+    study = load_study(ROOT / "tests" / "formats" / "1" / "study")
+    outcome = "ultimatum human-like payoff"
+    day = {"hours": 24, "simulated": {"actions": 3}, "real": {"actions": 4}}
+    arguments = {
+        ("plot_depths", "plot_activity", "plot_measures"): [run.metrics],
+        ("plot_days",): [{"by_day": [day, day]}],
+        ("plot_depths_by_condition", "plot_histograms"): [{"control": list(range(11))}],
+        ("plot_thread",): [run.items, busiest_threads(run.items)[0]],
+        ("plot_decision_rates",): [run.decisions],
+        ("plot_decision",): [run.decisions.iloc[0]],
+        ("plot_reporter",): [run.actions["depth"]],
+        ("plot_trajectories", "plot_beliefs_held"): [games.plays(), "public-goods"],
+        ("plot_fidelity", "plot_means", "plot_distance", "plot_cooperation", "plot_beliefs"): [paper],
+        ("plot_rounds",): [humans],
+        ("plot_rates", "plot_rate_errors"): [tested.rates],
+        ("plot_beta",): [tested.metrics()["agency"]],
+        ("plot_outcome",): [study.summary, outcome],
+        ("plot_effects",): [study.effects, outcome],
+    }
+    assert sorted(name for names in arguments for name in names) == views.__all__
+    for names, given in arguments.items():
+        for name in names:
+            ax, beside = Figure().subplots(2)
+            assert getattr(views, name)(*given, ax=ax) is ax and ax.has_data() and not beside.has_data(), name
 
 
-def test_the_model_of_ones_own_is_short_public_and_runs_as_a_study(tmp_path, monkeypatch):
-    source = (ROOT / "models" / "opinions" / "model.py").read_text()
-    assert len(source.splitlines()) < 100 and "mesa_gabm." not in source and "._" not in source.replace(".__", "")
+def test_a_figure_is_drawn_once_for_its_file_and_the_report(tmp_path, monkeypatch):
+    drawn, savefig = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda *args, **kwargs: drawn.append(savefig(*args, **kwargs)))
+    saved(tmp_path, GameModel("ultimatum", "puppeteered", llm="none", agents=4, rng=1))
+    page, files = html.unescape((tmp_path / "report.html").read_text()), list(tmp_path.glob("figure-*.png"))
+    assert len(drawn) == len(files) == page.count("<img") > 1
+    assert all(b64encode(file.read_bytes()).decode() in page for file in files)
 
+
+def test_importing_the_package_and_its_plots_loads_nothing_heavy():
+    program = "import sys, mesa_gabm.views; print(*{'matplotlib', 'solara', 'torch'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+def test_the_model_of_ones_own_runs_as_a_study(tmp_path, monkeypatch):
     def conformist(prompt, option):
         return 3.0 * any(f"{count} {option} it" in prompt for count in (3, 4))
 

@@ -1,0 +1,1 @@
+"""The games' runs in words and figures."""

@@ -1,0 +1,50 @@
+"""How games runs are saved and shown."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from mesa_gabm.games.report.figures import game_panels, panels_so_far
+from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
+from mesa_gabm.reporting.blocks import Block, Json
+from mesa_gabm.reporting.figures import Panel
+from mesa_gabm.reporting.report import Sections
+from mesa_gabm.runs import Domain, Run
+
+_PAPER = (
+    "Anonymous. Behavioral Fidelity of LLM-like Agents in Complex Decision-Making Environments. (The games' analysis.)"
+)
+
+
+class GamesDomain(Domain):
+    name = "games"
+
+    def recognises(self, run: Run) -> bool:
+        return "paper" in run.metrics and "plays" in run.tables
+
+    def title(self, run: Run) -> str:
+        return "Games"
+
+    def closeness(self, run: Run) -> Iterable[Block]:
+        if run.info["finished"]:
+            return summarise_humans(run.metrics["humans"])
+        return ["People played to the end, so until the players have too, only first moves and rounds are compared."]
+
+    def figures(self, run: Run) -> Mapping[str, Sequence[Panel]]:
+        if run.info["finished"]:
+            return {f"figure-{name}": panels for name, panels in game_panels(run.metrics).items()}
+        return {"figure-humans": list(panels_so_far(run.metrics["humans"]))}
+
+    def sections(self, run: Run) -> Sections:
+        return {"The games paper's analysis": summarise_paper(run.metrics["paper"])}
+
+    def parameters(self, run: Run) -> Json:
+        parameters = run.info["parameters"]
+        return parameters | {"players": {name: one or "stylised" for name, one in parameters["players"].items()}}
+
+    def sources(self, run: Run) -> Iterator[str]:
+        yield _PAPER
+        data = [
+            own
+            for game in run.metrics["humans"].values()
+            for own in (*game["calibration"].values(), *game["decisions"].values(), game["published"])
+        ]
+        yield from dict.fromkeys(f"{own['source']}. (Human data.)" for own in data if own)

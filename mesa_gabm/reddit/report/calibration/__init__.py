@@ -1,0 +1,1 @@
+"""The tests of a language model on a subreddit, and their folder."""

@@ -1,0 +1,101 @@
+"""How Reddit runs are saved and shown."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+import networkx as nx
+
+from mesa_gabm.reddit.data import thread_graph
+from mesa_gabm.reddit.report import plots
+from mesa_gabm.reddit.report.anonymous import CLEARED, ItemAliases, cleared_texts
+from mesa_gabm.reddit.report.summary import subreddit_of, summarise_reddit
+from mesa_gabm.reddit.report.threads import byline, conversation, plot_thread, sample_threads
+from mesa_gabm.reporting.blocks import Block, Conversation, Json, Message
+from mesa_gabm.reporting.figures import Panel, picture_of
+from mesa_gabm.reporting.report import Sections
+from mesa_gabm.runs import Anonymiser, Domain, Run
+from mesa_gabm.runs.domain import rate_panels
+from mesa_gabm.runs.run import colour_of_run
+
+_ITEMS_A_THREAD = 25
+_REAL = "A real person (from the data, not shown)"
+
+
+class RedditRun(Run):
+    def thread_graph(self) -> nx.DiGraph:
+        """`items` as a forest, with an edge from each item to each of its replies."""
+        return thread_graph(self.items)
+
+
+class RedditDomain(Domain):
+    name = "reddit"
+    run_type = RedditRun
+
+    def extras(self, model: Any, run: Run) -> dict[str, Any]:
+        """The folder has few of the real texts that agents could have read, so their own are checked now."""
+        cleared = cleared_texts(run.items, model.training.items)
+        return {CLEARED: cleared} if cleared else {}
+
+    def recognises(self, run: Run) -> bool:
+        return "measures" in run.metrics and "items" in run.tables
+
+    def anonymiser(self) -> Anonymiser:
+        return ItemAliases()
+
+    def title(self, run: Run) -> str:
+        return f"{subreddit_of(run.info)}, simulated"
+
+    def closeness(self, run: Run) -> Iterable[Block]:
+        return summarise_reddit(run.metrics)
+
+    def figures(self, run: Run) -> Mapping[str, Sequence[Panel]]:
+        depths, activity, measures, days = (
+            partial(plot, run.metrics, colour=colour_of_run(run))
+            for plot in (plots.plot_depths, plots.plot_activity, plots.plot_measures, plots.plot_days)
+        )
+        is_long = len(run.metrics["by_day"]) > 2
+        return {"figure-run": [depths, activity, measures, *rate_panels(run), *[days] * is_long]}
+
+    def sections(self, run: Run) -> Sections:
+        return {"Sample threads": _threads(run) if len(run.items) else ()}
+
+    def real_value(self, outcome: str, metrics: Sequence[Json]) -> float | None:
+        """The real value, if it is the same for all runs and covers all their hours."""
+        values = {own["measures"].get(outcome, {}).get("real") for own in metrics}
+        whole = all(day["real"] for own in metrics for day in own["by_day"])
+        # Where comments are missing, some real values can be set only beside a run that has lost as many.
+        comparable = not any(outcome in own.get("missing_comments", {}).get("thinned", {}) for own in metrics)
+        return values.pop() if len(values) == 1 and whole and comparable else None
+
+    def study_panels(self, metrics: Mapping[str, Sequence[Json]], colours: Mapping[str, str]) -> Sequence[Panel]:
+        return [partial(plots.plot_depths_by_condition, _depths(metrics), colours=colours)]
+
+
+def _threads(run: Run) -> Iterator[Block]:
+    yield (
+        "The busiest of those with a title. Real items are placeholders, and agents are numbered. [...] stands for "
+        "words that a real item has too, or for an agent's whole text where the folder holds no check of it."
+    )
+    threads = sample_threads(run.items)
+    yield picture_of([partial(plot_thread, run.items, thread, colour=colour_of_run(run)) for thread in threads])
+    for thread in threads:
+        rows = conversation(run.items, thread)
+        shown = list(map(_message, rows[:_ITEMS_A_THREAD]))
+        yield Conversation(shown, len(rows) - len(shown))
+
+
+def _message(item: dict[str, Any]) -> Message:
+    # A real item's time would lead to it.
+    by = byline(item) if item["simulated"] else _REAL
+    return Message(by, item["title"], item["text"] or "", item["depth"], item["simulated"])
+
+
+def _depths(metrics_by_arm: Mapping[str, Sequence[Json]]) -> dict[str, list[int]]:
+    counts = {
+        arm: list(map(sum, zip_longest(*(one["distributions"]["depth"]["simulated"] for one in runs), fillvalue=0)))
+        for arm, runs in metrics_by_arm.items()
+    }
+    real = {tuple(one["distributions"]["depth"]["real"] or ()) for runs in metrics_by_arm.values() for one in runs}
+    return counts | ({"real": list(real.pop())} if len(real) == 1 else {})

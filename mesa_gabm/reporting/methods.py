@@ -1,0 +1,28 @@
+"""What a methods section needs: parameters, versions and sources."""
+
+from collections.abc import Iterable, Iterator
+
+from mesa_gabm.reporting.blocks import Block, Json, Table, table_of_values
+
+_METHOD = (
+    "Lazzaroni, R. M., Prattes, L. and Lasser, J. Calibrated but Autonomous: Inference-Time Bayesian Logit "
+    "Correction for LLM Social Simulations. (The selectors, and the Reddit set-up.)"
+)
+_MESA = (
+    "ter Hoeven, E. et al. (2025). Mesa 3: Agent-based modeling with Python in 2025. Journal of Open Source "
+    "Software 10(107), 7668."
+)
+
+
+def describe_methods(info: Json, parameters: Json, sources: Iterable[str]) -> Iterator[Block]:
+    """From a run's record, its parameters as its domain words them, and what the domain wants cited."""
+    purpose = info.get("purpose", {})
+    arguments = info.get("arguments", {}) | purpose.get("arguments", {})
+    yield table_of_values("Parameters", {"model": info["model"], **parameters, **purpose, "arguments": arguments})
+    engine = {"engine": info["engine"] or "none: the null model"}
+    yield table_of_values(
+        "Versions", {"mesa-gabm": info["package"], **info["versions"], **engine, "data hash": info.get("data_hash")}
+    )
+    yield table_of_values("Work done, and retries and truncations", info["usage"] | info["counts"])
+    cited = (f"mesa-gabm {info['package']}.", _METHOD, *sources, _MESA)
+    yield Table(("Cite",), "Sources", [(source,) for source in cited])

@@ -1,0 +1,185 @@
+"""Run folders: writing one without harming another, and reading one back."""
+
+import json
+import time
+from base64 import b64decode
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+from pyarrow import BufferReader
+from pyarrow.parquet import read_table
+
+from mesa_gabm.core import GenerativeModel
+from mesa_gabm.errors import InputError
+from mesa_gabm.runs.domain import Domain, domain_of
+from mesa_gabm.runs.folders import REPORT, Folder, changes
+from mesa_gabm.runs.recording import as_json, own_arguments
+from mesa_gabm.runs.report import run_report
+from mesa_gabm.runs.run import Run
+
+_EXTRAS = "extras.json"
+
+
+class Results(Protocol):
+    def tables(self) -> dict[str, pd.DataFrame]: ...
+
+    def metrics(self) -> dict[str, Any]: ...
+
+
+def read_run(path: str | Path) -> Run:
+    """A finished run as its folder holds it, whatever its domain."""
+    path = Path(path).expanduser()
+    info = RunFolder.read_record(path)
+    if not info["finished"]:
+        raise InputError(f"The run in {path} has not finished. Repeat its command to continue it.")
+    try:
+        tables = {name: pd.read_parquet(path / f"{name}.parquet") for name in info["tables"]}
+        extras = json.loads((path / _EXTRAS).read_bytes()) if (path / _EXTRAS).exists() else {}
+        return Run(info, json.loads((path / "metrics.json").read_bytes()), tables, extras)
+    except (OSError, ValueError) as error:
+        raise InputError(f"The run in {path} is damaged: {error}") from error
+
+
+class RunFolder(Folder):
+    """Where one run is kept. A folder that holds anything else is refused."""
+
+    record = "run.json"
+    format_version = 1
+
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(path)
+        self._description: dict[str, Any] = {}
+        self._finished_before = False
+        self._started = time.monotonic()
+
+    @property
+    def responses(self) -> Path:
+        return self.path / "responses.sqlite"
+
+    def check(self, model: GenerativeModel, **purpose: Any) -> dict[str, Any]:
+        """The model's description, or an `InputError` if the folder holds another's. No engine is loaded."""
+        description = {"purpose": purpose, **model.description()}
+        # A record that is older than this key can say nothing about it.
+        if (arguments := own_arguments(model)) and "arguments" in (self.earlier() or ["arguments"]):
+            description["arguments"] = arguments
+        description = json.loads(json.dumps(description))
+        self._require_described(description, model)
+        return description
+
+    def attach(self, model: GenerativeModel, **purpose: Any) -> None:
+        """Claim the folder for a model that has yet to run, and keep its language model's answers there.
+
+        If the folder holds this run finished, the model replays it, and no engine is loaded.
+
+        Args:
+            **purpose: What else makes this run the run it is, as JSON values.
+        """
+        description = self.check(model, **purpose)
+        if self.earlier() is None:
+            # An engine that fails to load must leave no folder behind.
+            model.language.identity  # noqa: B018
+        self.claim()
+        try:
+            self._take_over(model, description)
+        except BaseException:
+            self.release()
+            raise
+
+    def _take_over(self, model: GenerativeModel, description: dict[str, Any]) -> None:
+        earlier = self.earlier()
+        self._finished_before = bool(earlier and earlier["finished"])
+        if earlier and earlier["finished"] and earlier["engine"] and self.responses.exists():
+            model.language.replay(earlier["engine"])
+        self._description = description | {"engine": json.loads(json.dumps(model.language.identity))}
+        self._require_described(self._description, model)
+        if earlier is None:
+            self.write_json(self.record, self._info(model, finished=False))
+        model.language.store_in(self.responses)
+
+    def save(self, model: GenerativeModel, results: Results | None = None) -> Run:
+        """Write the attached model's results, or others got with it. `run.json` says that they are whole.
+
+        The results of a finished run are only checked against these, and never replaced.
+        """
+        source = results or model
+        domain = domain_of(type(source))
+        info = self._info(model, finished=True) | domain.recorded()
+        self.claim()
+        try:
+            model.timeline.review(ended=True)
+            run = domain.run_of(source, info)
+            run = replace(run, info=info | {"tables": list(run.tables)}, extras=as_json(domain.extras(source, run)))
+            (self._confirm if self._finished_before else self._write)(run)
+            for name in domain.csv_tables:
+                self.write_csv(f"{name}.csv", run.tables[name])
+            if not (self._finished_before and (self.path / REPORT).exists()):
+                self._show(domain, run)
+        finally:
+            self.release()
+        return run
+
+    def _write(self, run: Run) -> None:
+        # No table takes its name before all are written.
+        with ExitStack() as files:
+            for name, table in run.tables.items():
+                table.to_parquet(files.enter_context(self.replacing(f"{name}.parquet")), index=False)
+        self._write_extras(run)
+        self.write_json("metrics.json", run.metrics)
+        self.write_json(self.record, run.info)
+
+    def _confirm(self, run: Run) -> None:
+        """Parameters cannot tell two functions apart, such as feeds, but their results can."""
+        record = self.read_record(self.path)
+        files = {name: self.path / f"{name}.parquet" for name in record["tables"]}
+        if not all(name in run.tables and _holds(file, run.tables[name]) for name, file in files.items()):
+            raise self.refusal("holds a run with these parameters but other results")
+        if all(file.exists() for file in [*files.values(), self.path / "metrics.json"]):
+            self._write_extras(run)
+            self.write_json(self.record, record | {"usage": run.info["usage"]})
+        else:
+            self._write(run)
+
+    def _write_extras(self, run: Run) -> None:
+        if run.extras:
+            self.write_json(_EXTRAS, run.extras)
+
+    def _show(self, domain: Domain, run: Run) -> None:
+        report, figures = run_report(domain, run)
+        for name, picture in figures.items():
+            with self.replacing(f"{name}.png") as file:
+                file.write_bytes(b64decode(picture.png))
+        self.write_report(report, keep="own_domain" in run.info)
+
+    def _require_described(self, description: dict[str, Any], model: GenerativeModel) -> None:
+        if (earlier := self.earlier()) and (differences := list(changes(earlier, description, model.defaults()))):
+            raise self.refusal(f"holds a different run ({'; '.join(differences[:3])})")
+
+    def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
+        if not self._description:
+            raise InputError("Attach the model to the folder before it runs, and save it afterwards.")
+        return {
+            "format_version": self.format_version,
+            "finished": finished,
+            "package": version("mesa-gabm"),
+            "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
+            **self._description,
+            "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
+            "counts": dict(model.counts),
+        }
+
+
+def _holds(file: Path, table: pd.DataFrame) -> bool:
+    """Whether the file, unless it is lost, has the table's results."""
+    if not file.exists():
+        return True
+    kept, new = read_table(file), read_table(BufferReader(table.to_parquet(index=False)))
+    if len(kept) != len(new) or not set(kept.column_names) <= set(new.column_names):
+        return False
+    # A later release may add columns, or log one step's rows in another order.
+    order = [(name, "ascending") for name in ("step", "agent") if name in kept.column_names and len(kept)]
+    kept, new = (one.sort_by(order) if order else one for one in (kept, new))
+    return new.select(kept.column_names).to_pandas().equals(kept.to_pandas())
