@@ -16,7 +16,7 @@ from mesa_gabm.reporting.reporters import plot_reporter
 from mesa_gabm.runs.recording import as_json, is_ours, reporter_tables
 from mesa_gabm.runs.run import Run, colour_of_run
 
-_MOST_PANELS = 12
+_REPORTERS_DRAWN = 11
 
 
 class Anonymiser:
@@ -95,7 +95,7 @@ class Domain:
         """The panels of each figure, by the name of its PNG file. The app shows the first."""
         series = run.tables.get("model_reporters", pd.DataFrame()).select_dtypes(["number", "bool"])
         reporters = [partial(plot_reporter, series[name], colour=colour_of_run(run)) for name in series.columns[1:]]
-        return {"figure-run": [*rate_panels(run), *reporters][:_MOST_PANELS]}
+        return {"figure-run": [*rate_panels(run), *reporters[:_REPORTERS_DRAWN]]}
 
     def sections(self, run: Run) -> Sections:
         """Further parts of the report, by heading."""
