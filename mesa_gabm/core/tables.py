@@ -9,7 +9,7 @@ def number_or_none(value: Any) -> float | None:
     return None if pd.isna(value) else float(value)
 
 
-def with_nones(table: pd.DataFrame) -> pd.DataFrame:
+def with_nones(table: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
     return table.astype(object).where(table.notna(), None)
 
 

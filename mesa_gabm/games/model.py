@@ -32,6 +32,7 @@ from mesa_gabm.games.players.populations import Decider, Players, populations_of
 from mesa_gabm.games.players.probes import game_probes
 from mesa_gabm.games.players.puppets import puppet_play
 from mesa_gabm.games.players.session import PLAY_TYPES, Session, plays_table, sessions_of
+from mesa_gabm.games.report.domain import GamesDomain
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS
 from mesa_gabm.games.rules.size import check_size
@@ -57,6 +58,7 @@ class GameModel(GenerativeModel):
     """
 
     settings: GameSettings
+    domain = GamesDomain()
     intervention_kinds = (*GenerativeModel.intervention_kinds, ChangeGame)
 
     def __init__(

@@ -31,6 +31,7 @@ from mesa_gabm.reddit.presets.default import DefaultCommunity
 from mesa_gabm.reddit.presets.paper import PaperCommunity
 from mesa_gabm.reddit.presets.preset import Community
 from mesa_gabm.reddit.presets.redditor import Browser, Redditor
+from mesa_gabm.reddit.report.domain import RedditDomain
 from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.text.pages import Layout
@@ -63,6 +64,7 @@ class RedditModel(GenerativeModel):
     """
 
     settings: RedditSettings
+    domain = RedditDomain()
     intervention_kinds = (*GenerativeModel.intervention_kinds, *KINDS)
 
     def __init__(

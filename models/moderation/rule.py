@@ -2,8 +2,7 @@
 
 import re
 
-from mesa_gabm import RedditModel
-from mesa_gabm.reddit.forum import Item
+from mesa_gabm import Item, RedditModel
 
 DOWNBEAT = re.compile(r"(?i)\b(?:stress|anxi|struggl|frustrat|overwhelm|worr|difficult|hard\b|fail|hate|sorry|tired)")
 

@@ -209,7 +209,7 @@ def test_a_newcomers_case_is_calibrated_on_the_history_that_it_shows(model):
 def test_the_rate_test_uses_no_context_of_the_fit(model):
     contexts = {decision.prompt for own in HeldOut(model).rate_contexts(2, 5).values() for decision in own}
     calibrate(model, users=2, feeds=5, cases=0)
-    assert len(contexts) == 10 and not contexts & {r.prompt for r in model.language.backend.requests if r.probe}
+    assert len(contexts) == 10 and not contexts & {r.prompt for r in model.language.engine._backend.requests if r.probe}
 
 
 def test_the_command_writes_its_files_and_says_when_beta_is_zero(tmp_path, monkeypatch, capsys):

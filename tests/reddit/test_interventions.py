@@ -177,7 +177,7 @@ def test_a_changed_game_pays_and_reads_differently_from_its_round_on():
     control, arm = play(), play(ChangeGame(at=3, parameters={"reward": 4.5}))
     pd.testing.assert_frame_equal(*(model.plays().query("round <= 3") for model in (control, arm)))
     assert set(arm.plays().query("round > 3")["payoff"]) <= {0, 1, 4.5, 5}
-    asked = {request.probe for request in arm.language.engine.requests if "each gets 4.5" in request.prompt}
+    asked = {request.probe for request in arm.language.engine._backend.requests if "each gets 4.5" in request.prompt}
     assert asked == {False}
 
 

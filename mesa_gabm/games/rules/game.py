@@ -48,6 +48,7 @@ class Game(Checked, ABC):
     human_table: ClassVar[str | None] = None
     published: ClassVar[str | None] = None
     complexity: ClassVar[int | None] = None
+    measured: ClassVar[str] = "A player's mean action"
     traces_cooperation: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mesa_gabm.core.tables import rows_of
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.tables import Rows, require_distinct, stated_by
 
@@ -30,6 +31,6 @@ def frame_rows(table: pd.DataFrame) -> Rows:
     table = table.reset_index(drop=any(name is None or name in table for name in table.index.names))
     require_distinct(map(str, table.columns), "The DataFrame")
     for start in range(0, len(table), _ROWS_AT_ONCE):
-        part = table.iloc[start : start + _ROWS_AT_ONCE].astype(object)
-        rows = part.where(part.notna(), None).rename(columns=str).to_dict("records")
+        part = table.iloc[start : start + _ROWS_AT_ONCE]
+        rows = rows_of(part.rename(columns=str))
         yield from enumerate((stated | row for row in rows), start=start + 1)

@@ -6,6 +6,7 @@ from functools import cache
 
 import pandas as pd
 
+from mesa_gabm.core.tables import with_nones
 from mesa_gabm.reddit.data.fields import AUTHOR_NAMES, plain
 from mesa_gabm.reddit.data.names import hide_mentions, is_pseudonym, mentioned, name_hash
 from mesa_gabm.reddit.data.pseudonyms.bare import BareNames, is_word, names_meant
@@ -56,7 +57,7 @@ def with_pseudonyms(items: pd.DataFrame, kept: Sequence[str]) -> tuple[pd.DataFr
 
 
 def _cells(column: pd.Series) -> Cells:
-    return column.astype(object).where(column.notna(), None).tolist()
+    return with_nones(column).tolist()
 
 
 def _is_a_name(column: str, value: str, author: str | None) -> bool:
