@@ -4,7 +4,10 @@ import gzip
 import json
 import sys
 import uuid
+from functools import cache
+from zlib import crc32
 
+import numpy as np
 import pytest
 
 from mesa_gabm import Scores, Situation, Text
@@ -51,6 +54,17 @@ class FakeBackend:
 
     def _usage(self, request, generated):
         return Usage(len(request.prompt.split()), len(request.prompt.split()), generated)
+
+
+@cache
+def bag_of_words(text):
+    counts = np.bincount([crc32(word.encode()) % 32 for word in text.lower().split()], minlength=32)
+    return counts / np.linalg.norm(counts)
+
+
+class WordEmbedder:
+    def embed(self, texts):
+        return list(map(bag_of_words, texts))
 
 
 def run_turn(turn, backend):

@@ -112,6 +112,6 @@ def test_a_selector():
             yield from ()
             return [1.0] + [0.0] * (len(decision.options) - 1)
 
-    model = RedditModel(selector=First(), llm="none", **SMALL)
+    model = RedditModel(selector=First(), llm="none", hours=8, rng=1)
     model.run_model()
     assert set(model.tables()["decisions"]["choice"]) <= {"post", "answer"} and model.simulated

@@ -123,10 +123,13 @@ class Cache(ResponseStore):
             yield
 
 
+def cache_folder() -> Path:
+    """What all runs of this user share: `MESA_GABM_CACHE`, or the usual cache folder."""
+    return Path(os.environ.get("MESA_GABM_CACHE") or user_cache_path("mesa-gabm")).expanduser()
+
+
 def probe_store() -> Cache:
-    """The store that all runs of this user share, in `MESA_GABM_CACHE` or the usual cache folder."""
-    folder = os.environ.get("MESA_GABM_CACHE") or user_cache_path("mesa-gabm")
-    return Cache(Path(folder).expanduser() / "probes.sqlite")
+    return Cache(cache_folder() / "probes.sqlite")
 
 
 def batches(requests: Iterable[Asked]) -> Iterator[list[Asked]]:

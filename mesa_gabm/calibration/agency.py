@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mesa_gabm.calibration.bench import Bench, Progress
-from mesa_gabm.calibration.cases import Rewording, Scored, replay
+from mesa_gabm.calibration.cases import Scored, replay
 from mesa_gabm.calibration.scoring import brier_scores, estimate, information, log_losses
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection import Case, Probes
+from mesa_gabm.selection import Case, Probes, Rewording
 from mesa_gabm.turns import Turn, together
 
 BETAS = (0.0, 0.125, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 8.0)
@@ -102,8 +102,8 @@ def agency_test(
     findings, tables = {}, []
     for name in names:
         group = [trial for trial in trials if trial.case.decision.name == name]
-        predictions = _predictions(group, bench.selector.beta, choices[name].beta)
-        findings[name] = _findings(group, predictions, bench.selector.beta, choices[name])
+        predictions = _predictions(group, bench.beta, choices[name].beta)
+        findings[name] = _findings(group, predictions, bench.beta, choices[name])
         tables.append(_table([trial.case for trial in group], predictions))
     return AgencyTest(_choose(validation, replays), findings, pd.concat(tables, ignore_index=True))
 
@@ -111,7 +111,7 @@ def agency_test(
 def _try(
     bench: Bench, case: Case, best: float, rewordings: Sequence[Rewording], probes: dict[str, Probes]
 ) -> Turn[_Trial]:
-    decision, beta = case.decision, bench.selector.beta
+    decision, beta = case.decision, bench.beta
     turns: list[Turn[Any]] = [
         replay(bench, decision, bench.model.probes(decision.name), [beta, best]),
         bench.logits(replace(decision, prompt=case.control or "")),

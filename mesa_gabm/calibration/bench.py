@@ -27,6 +27,8 @@ class Bench:
         if not (model.language and isinstance(model.selector, Bayesian)):
             raise InputError("Testing calibration needs a language model and the bayesian selector.")
         self.model, self.selector = model, model.selector
+        # The paper's selector is tested at the weight given, or else at its own.
+        self.beta = 1.0 if model.selector.beta == "fit" else model.selector.beta
         self._progress = progress
 
     def run(self, stage: str, turn: Turn[T], usage: Usage | None = None) -> T:

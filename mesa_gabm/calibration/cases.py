@@ -1,41 +1,15 @@
 """Real decisions, and what each selector would have made of them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mesa_gabm.calibration.bench import Bench
-from mesa_gabm.errors import InputError
 from mesa_gabm.selection import Decision, Probes
 from mesa_gabm.selection.estimators import corrected
 from mesa_gabm.turns import Turn, together
-
-
-@dataclass(frozen=True)
-class Rewording:
-    """Another way to ask the same thing.
-
-    Attributes:
-        name: Such as `reordered`.
-        endings: For each prompt's ending, which lists the options, the one that replaces it.
-        labels: The new label of each option that gets one.
-    """
-
-    name: str
-    endings: Mapping[str, str]
-    labels: Mapping[str, str] | None = None
-
-    def __call__(self, decision: Decision) -> Decision:
-        ending = next((ending for ending in self.endings if decision.prompt.endswith(ending)), None)
-        if ending is None:
-            raise InputError(f"The rewording {self.name!r} has no ending that fits a prompt of {decision.name!r}.")
-        options = [(self.labels or {}).get(label, label) for label in decision.options]
-        return replace(decision, prompt=decision.prompt.removesuffix(ending) + self.endings[ending], options=options)
-
-    def probes(self, probes: Probes) -> Probes:
-        return replace(probes, context=lambda calibration, index: self(probes.context(calibration, index)))
 
 
 @dataclass(frozen=True)

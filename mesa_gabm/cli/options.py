@@ -15,7 +15,7 @@ Backend = Annotated[str | None, Option(help="transformers or vllm. Default: vLLM
 Server = Annotated[str | None, Option(metavar="URL", help="A vLLM server that runs the model. Key: VLLM_API_KEY.")]
 Engine = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A setting of the engine, such as dtype.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any parameter of the model.")]
-Beta = Annotated[float | None, Option(help="The weight of context under bayesian. Default: 1.")]
+Beta = Annotated[str | None, Option(help="fit (default), or an assumed weight for the language model's opinion.")]
 Seed = Annotated[int, Option(help="The seed of every random choice.")]
 Subreddit = Annotated[str | None, Option(help="The subreddit to keep, where the data holds several.")]
 Since = Annotated[str | None, Option(help="The start of training, in UTC. Default: the data's start.")]

@@ -8,7 +8,7 @@ import mesa
 import numpy as np
 
 from mesa_gabm.core.model import GenerativeModel
-from mesa_gabm.selection import ActionSelector, Decision, Situation
+from mesa_gabm.selection import ActionSelector, Decision
 from mesa_gabm.turns import KeyedRandom, Score, Text, Turn, Write, ask
 from mesa_gabm.turns.waves import Running
 
@@ -59,7 +59,7 @@ class GenerativeAgent(mesa.Agent):
             # The rates are checked already, and large null models spend their time here.
             probabilities: list[Any] = list(decision.rates)
         else:
-            probabilities = yield from self._consult(selector, decision, noise, reading)
+            probabilities = yield from self._consult(selector, self.model.as_asked(decision), noise, reading)
         choice = decision.options[noise.at("choice").choose(decision.identities or decision.options, probabilities)]
         row = {
             "step": self.model.step_number,
@@ -77,7 +77,7 @@ class GenerativeAgent(mesa.Agent):
     def _consult(
         self, selector: ActionSelector, decision: Decision, noise: KeyedRandom, reading: dict[str, Any]
     ) -> Turn[list[float]]:
-        turn = selector.probabilities(decision, Situation(noise.at("selector"), self.model.noise, self.model.probes))
+        turn = selector.probabilities(decision, self.model.situation(noise.at("selector")))
         given = yield from (self._noting(turn, decision, reading) if self.model.language else turn)
         probabilities = np.asarray(given, float).tolist()
         valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0

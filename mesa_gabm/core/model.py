@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -18,12 +18,17 @@ from mesa_gabm.core.language import Language, is_null
 from mesa_gabm.core.settings import Settings
 from mesa_gabm.core.tables import number_or_none
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection import ActionSelector, Probes, describe
+from mesa_gabm.selection import ActionSelector, Case, Decision, Probes, Rewording, Situation, describe
+from mesa_gabm.selection.evidence import evidence_of
+from mesa_gabm.selection.fitting import Finding
+from mesa_gabm.selection.learning import Learning
+from mesa_gabm.selection.terms import draw_of
 from mesa_gabm.turns import KeyedRandom, Turn, Usage, drive, metered, together
 
 DECISION_COLUMNS = ["step", "agent", "decision", "options", "target", "probabilities", "choice", "prompt", "raw"]
 # Room beyond the token budget for the chat template, a rationale and the informed selector's rates.
 _CONTEXT_MARGIN = 1024
+_STANDARD = "standard"
 
 T = TypeVar("T")
 Seed = int | np.integer | np.random.Generator | np.random.SeedSequence | None
@@ -37,7 +42,7 @@ class GenerativeModel(mesa.Model):
     """A Mesa model whose `step` drives one `tick`, and sends each wave of requests as one batch.
 
     Args:
-        selector: A name or an `ActionSelector`. Default: `bayesian`, or `puppeteered` with no language model.
+        selector: A name or an `ActionSelector`. Default: `bayesian`.
         llm: A hub name, a folder, a `Backend`, or `none` for the null model.
         backend: `transformers` or `vllm`. Default: vLLM where it is installed and has a GPU.
         engine: Settings passed to the engine.
@@ -67,7 +72,7 @@ class GenerativeModel(mesa.Model):
         self.namesakes: Counter[str] = Counter()
         super().__init__(rng=self.seed)
         self.settings = settings or Settings.check(kwargs)
-        selector = selector or ("puppeteered" if is_null(llm) else "bayesian")
+        selector = selector or "bayesian"
         self.selector = self.settings.selector(selector)
         self.unused_settings = self.settings.unused(self.populations_given(selector))
         if is_null(llm):
@@ -81,8 +86,9 @@ class GenerativeModel(mesa.Model):
         self.timeline = Timeline(self, interventions)
         self._probes: dict[str, Probes] = {}
         self._probe_source: Callable[[], GenerativeModel] | None = None
+        self._control: GenerativeModel | None = None
+        self.learning = Learning(self._cases, bool(self.language), draw_of(self.seed), self._kept_findings)
         self._only_the_clock = False
-        self.shares_batches = False
 
     def populations_given(self, selector: str | ActionSelector) -> Iterable[object]:
         return [selector]
@@ -122,13 +128,28 @@ class GenerativeModel(mesa.Model):
             return
         self._only_the_clock = True
         self.step()
-        self._only_the_clock, self.shares_batches = False, True
+        self._only_the_clock = False
         yield from self._whole_tick()
 
     def _whole_tick(self) -> Turn:
+        if self.step_number == 1:
+            self._check_names()
         self.timeline.apply_due()
         yield from metered(self.tick(), self.usage)
         self.timeline.review(ended=not self.running)
+
+    def _check_names(self) -> None:
+        """A signal or a wording that fits no decision would pass for one with no effect."""
+        if (known := self.options_by_decision()) is None:
+            return
+        for signal in (one for selector in self.selectors_in_use() for one in selector.signals_in_use or ()):
+            if signal.decision not in (None, *known):
+                raise InputError(f"{signal.label} is for {signal.decision!r}. Choose from: {', '.join(known)}.")
+        wordings = sorted({way.name for name in known for way in self.rewordings(name)})
+        if self.settings.wording not in (None, _STANDARD, *wordings):
+            raise InputError(
+                f"Unknown wording {self.settings.wording!r}. Choose from: {', '.join([_STANDARD, *wordings])}."
+            )
 
     def steps_until(self, at: float | str) -> int:
         """How many steps pass before an intervention's time, which by default is that very number."""
@@ -153,6 +174,44 @@ class GenerativeModel(mesa.Model):
         """Typical contexts for the decision of that name. The Bayesian selector needs them."""
         raise InputError(f"To calibrate {name!r}, {type(self).__name__} must implement probe_contexts.")
 
+    def cases(self, name: str) -> Sequence[Case] | None:
+        """Real decisions of that name from before the run, in order of time. The signals are weighed on them."""
+        return None
+
+    def kept_findings(self, name: str) -> dict[Hashable, Finding]:
+        """Where the fit of that decision is kept. Models with the same cases can give the same dictionary."""
+        return {}
+
+    def rewordings(self, name: str) -> Sequence[Rewording]:
+        """Other ways to ask that decision, of which the setting `wording` picks one."""
+        return ()
+
+    def _rewording(self, name: str) -> Rewording | None:
+        if (wanted := self.settings.wording) in (None, _STANDARD):
+            return None
+        found = next((way for way in self.rewordings(name) if way.name == wanted), None)
+        if found is None and self.options_by_decision() is None:
+            raise InputError(f"{type(self).__name__} has no wording {wanted!r} among the rewordings of {name!r}.")
+        return found
+
+    def as_asked(self, decision: Decision) -> Decision:
+        rewording = self._rewording(decision.name)
+        return rewording(decision) if rewording else decision
+
+    def situation(self, noise: KeyedRandom) -> Situation:
+        return Situation(noise, self.noise, self.probes, self.learning)
+
+    def _cases(self, name: str) -> Sequence[Case] | None:
+        cases, rewording = self._calibrated_on().cases(name), self._rewording(name)
+        return list(map(rewording.case, cases)) if cases and rewording else cases
+
+    def _kept_findings(self, name: str) -> dict[Hashable, Finding]:
+        return {} if self._rewording(name) else self._calibrated_on().kept_findings(name)
+
+    def evidence(self) -> dict[str, pd.DataFrame]:
+        """The tables `signals` and `weights`: what each decision made so far rested on."""
+        return evidence_of(self.learning)
+
     def take_probes_from(self, build: Callable[[], "GenerativeModel"]) -> None:
         """Calibrate on the contexts of a control, which is built when needed, if it has the same data.
 
@@ -165,24 +224,26 @@ class GenerativeModel(mesa.Model):
         return self.description().get("data_hash")
 
     def _calibrated_on(self) -> "GenerativeModel":
-        control = self._probe_source() if self._probe_source else self
-        if control is self or control.probe_basis() != self.probe_basis():
-            return self
-        if self.language:
-            control.language.engine = self.language.backend
-        return control
+        if self._probe_source:
+            control, self._probe_source = self._probe_source(), None
+            if control.probe_basis() == self.probe_basis():
+                self._control = control
+                if self.language:
+                    control.language.engine = self.language.backend
+        return self._control or self
 
     def probes(self, name: str) -> Probes:
         """The probe contexts, frozen at their first use."""
         if name not in self._probes:
-            self._probes[name] = self._calibrated_on().probe_contexts(name)
+            probes, rewording = self._calibrated_on().probe_contexts(name), self._rewording(name)
+            self._probes[name] = rewording.probes(probes) if rewording else probes
         self.counts["decisions_without_probes"] += self._probes[name].count == 0
         return self._probes[name]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that a run folder keeps."""
         tables = {name: self.datacollector.get_table_dataframe(name) for name in self.datacollector.tables}
-        return tables | self.timeline.tables()
+        return tables | self.timeline.tables() | (self.evidence() if self.learning.responses else {})
 
     def outcomes(self) -> dict[str, float | None]:
         """The numbers that a study compares. By default, the last value of each numeric model reporter."""
@@ -196,8 +257,14 @@ class GenerativeModel(mesa.Model):
 
     def cannot_respond(self, outcome: str) -> str | None:
         """Why the outcome cannot respond to what agents read, if this model builds that in."""
-        deaf = all(selector.gives_rates for selector in self.selectors_in_use())
-        return "Puppeteered agents do not read, so no words can move it." if deaf else None
+        return None if self.responds_to_words() else "No signal in use reads words, so no words can move it."
+
+    def responds_to_words(self) -> bool:
+        """Whether what a text says could move any of the decisions so far."""
+        if any(not one.gives_rates and one.signals_in_use is None for one in self.selectors_in_use()):
+            return True
+        findings = (one for response in self.learning.responses.values() for one in response.findings)
+        return any(one.signal.reads_words and one.status in ("fitted", "assumed") for one in findings)
 
     def selectors_in_use(self) -> list[ActionSelector]:
         return [getattr(agent, "selector", None) or self.selector for agent in self.agents] or [self.selector]

@@ -3,16 +3,17 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from mesa_gabm.errors import InputError, UnusedSetting
-from mesa_gabm.selection import ActionSelector, CountedPrior, SolvedOffsets, make_selector
+from mesa_gabm.selection import ActionSelector, Bayesian, CountedPrior, SolvedOffsets, make_selector
 
-_SELECTOR_SETTINGS = {"beta", "estimator", "reasoning", "probe_tolerance", "max_probes"}
+_SELECTOR_SETTINGS = {"beta", "signals", "estimator", "reasoning", "probe_tolerance", "max_probes"}
 _EXPONENT = re.compile(r"\d+(\.\d+)?[eE]\+?\d+")
-_USED_BY = {"beta": {"bayesian"}, "estimator": {"bayesian"}, "reasoning": {"autonomous", "informed", "bayesian"}}
+_USED_BY = {name: {"bayesian"} for name in ("beta", "signals", "estimator")}
+_USED_BY["reasoning"] = {"autonomous", "informed", "bayesian"}
 
 
 class Checked(BaseModel):
@@ -49,7 +50,9 @@ class Checked(BaseModel):
 class Settings(Checked):
     """The parameters that all generative models share. A model with more extends this class."""
 
-    beta: float = Field(1.0, ge=0)
+    beta: Annotated[float, Field(ge=0)] | Literal["fit"] = "fit"
+    signals: Any = None
+    wording: str | None = None
     estimator: Literal["solved", "counted"] | None = None
     reasoning: bool = False
     probe_tolerance: float = Field(SolvedOffsets.tolerance, gt=0)
@@ -69,10 +72,14 @@ class Settings(Checked):
         solved = (self.estimator or self.default_estimator) == "solved"
         estimator = SolvedOffsets(self.probe_tolerance, self.max_probes) if solved else CountedPrior()
         if not isinstance(selector, ActionSelector):
-            return make_selector(selector, self.beta, estimator, self.reasoning)
+            return self.completed(make_selector(selector, Bayesian(self.beta, estimator, self.reasoning, self.signals)))
         if ignored := sorted(self.model_fields_set & _SELECTOR_SETTINGS):
             raise InputError(f"Give {ignored[0]} to the selector object itself, or give the selector by name.")
-        return selector.with_estimator(estimator)
+        return self.completed(selector.with_estimator(estimator))
+
+    def completed(self, selector: ActionSelector) -> ActionSelector:
+        """The selector, with whatever a preset prescribes."""
+        return selector
 
     def unused(self, selectors: Iterable[object]) -> list[str]:
         """The settings that were given, and that none of these selectors' names has a use for."""
@@ -92,4 +99,4 @@ class Settings(Checked):
 
 
 def _is_on(value: object) -> bool:
-    return value is not None and value is not False
+    return value is not None and value is not False and value != "fit"

@@ -213,7 +213,7 @@ class GameModel(GenerativeModel):
 
     def _beside_humans(self, setup: Setup, plays: pd.DataFrame) -> dict[str, Any]:
         cases = unseen_cases(setup, self._decisions[setup.game.name], self.settings.scored_decisions, self.noise)
-        losses = log_loss(cases, self.selectors, Predictor(self.noise, self.probes, self.language, self.usage))
+        losses = log_loss(cases, self.selectors, Predictor(self.noise, self.situation, self.carry_out))
         scores = against_humans(setup.game, plays, self.baseline, setup.comparison)
         return scores | {"calibration": setup.provenance(), "reading": setup.notes, "log_loss": losses} | caveats(setup)
 

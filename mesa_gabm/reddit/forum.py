@@ -81,6 +81,7 @@ class Forum:
         self._latest = -math.inf
         self._posts: list[Item] = []
         self._comments: dict[tuple[str, bool], list[Item]] = defaultdict(list)
+        self._comment_times: dict[str, list[float]] = defaultdict(list)
         self._by_author: dict[str, list[Item]] = defaultdict(list)
         for item in items:
             self.add(item)
@@ -104,6 +105,7 @@ class Forum:
             insort(self._comments[item.thread_id, False], item, key=_TIME)
         if item.depth and self.is_person(item.author):
             insort(self._comments[item.thread_id, True], item, key=_TIME)
+            insort(self._comment_times[item.thread_id], item.time)
         if item.time >= self._since and item.is_post:
             insort(self._posts, item, key=_TIME)
         if item.time >= self._since and item.author is not None:
@@ -143,9 +145,18 @@ class Forum:
         comments = self._comments.get((thread_id, by_people), ())
         return len(comments) if not comments or comments[-1].time < at else bisect_left(comments, at, key=_TIME)
 
-    def history(self, author: str, at: float) -> list[Item]:
-        """An author's items, oldest first."""
-        return _last(self._by_author.get(author, []), at, len(self.items))
+    def comment_times(self, thread_id: str, at: float) -> list[float]:
+        """When people commented in a thread, oldest first. Do not change the list, which may run on past `at`."""
+        if thread_id in self._moderated:
+            return [item.time for item in self.comments(thread_id, at, by_people=True)]
+        return self._comment_times.get(thread_id, [])
+
+    def history(self, author: str, at: float, count: int | None = None) -> list[Item]:
+        """An author's items, or the last `count` of them, oldest first."""
+        return _last(self._by_author.get(author, []), at, count or len(self.items))
+
+    def item_count(self, author: str | None, at: float) -> int:
+        return bisect_left(self._by_author.get(author or "", ()), at, key=_TIME)
 
     def first_seen(self, author: str) -> float:
         return self._by_author[author][0].time

@@ -1,7 +1,8 @@
 """The Reddit model."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import pandas as pd
 from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core import GenerativeAgent, GenerativeModel
 from mesa_gabm.core.interventions import Interventions, name_of
+from mesa_gabm.core.language import is_null
 from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Data, read_trace, thread_graph
@@ -36,8 +38,9 @@ from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.text.pages import Layout
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
-from mesa_gabm.reddit.training import choose_cutoff, split
-from mesa_gabm.selection import ActionSelector, Probes
+from mesa_gabm.reddit.training import Training, choose_cutoff, split
+from mesa_gabm.selection import ActionSelector, Case, Probes, Rewording
+from mesa_gabm.selection.fitting import Finding
 from mesa_gabm.turns import Turn
 
 _LONGEST_BACKLOG = 64
@@ -86,6 +89,8 @@ class RedditModel(GenerativeModel):
         self.now = settings.cutoff or choose_cutoff(self.trace, settings.ticks * TICK / HOUR)
         self.training = split(self.trace, settings.since, self.now)
         self._log = ActionLog()
+        if settings.preset == "paper" and is_null(llm):
+            selector = selector or "puppeteered"
         super().__init__(selector, llm, backend, engine, rng, settings, server, interventions)
         self.counts.update(dict.fromkeys(_COUNTS, 0))
         self.forum = Forum.of(self.training)
@@ -173,6 +178,17 @@ class RedditModel(GenerativeModel):
     def probe_contexts(self, name: str) -> Probes:
         return self._kinds[name].probes() if name in self._kinds else super().probe_contexts(name)
 
+    def cases(self, name: str) -> Sequence[Case] | None:
+        return self._kinds[name].cases(-math.inf, self.training.cutoff) if name in self._kinds else None
+
+    def kept_findings(self, name: str) -> dict[Hashable, Finding]:
+        if type(self) is not RedditModel or self._kinds.get(name) not in self.community.decisions:
+            return {}
+        return _findings(self.training, self.settings.feed_length, bool(self.language)).setdefault(name, {})
+
+    def rewordings(self, name: str) -> Sequence[Rewording]:
+        return self._kinds[name].rewordings if name in self._kinds else ()
+
     def items(self) -> pd.DataFrame:
         """The simulated items and their real ancestors, so that every tree is whole."""
         table = table_of(self.forum.with_ancestors([*self.simulated, *self.by_accounts, *self.moderation.injected]))
@@ -209,7 +225,9 @@ class RedditModel(GenerativeModel):
         return self.trace.digest, self.training.since, self.training.cutoff, self.settings.preset
 
     def cannot_respond(self, outcome: str) -> str | None:
-        return cannot_respond(outcome, self.settings.preset == "paper", self.selector.gives_rates, bool(self.language))
+        return cannot_respond(
+            outcome, self.settings.preset == "paper", not self.responds_to_words(), bool(self.language)
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"items": self.items()}
@@ -224,7 +242,8 @@ class RedditModel(GenerativeModel):
     def _layout(self) -> Layout:
         limits = self.settings.token_budget, self.settings.history_tokens
         count_tokens = self.language.count_tokens if self.language else None
-        return Layout(self.training.subreddit, *limits, count_tokens, shown_only=True, counts=self.counts)
+        # Signals mostly do without prompts, so the room in one is no limit to them.
+        return Layout(self.training.subreddit, *limits, count_tokens, self.selector.signals_in_use is None, self.counts)
 
     def _redditor(self, name: str) -> Redditor:
         """Users become Mesa agents when they first have something to decide."""
@@ -263,6 +282,12 @@ class RedditModel(GenerativeModel):
         else:
             self.simulated.append(item)
             self.datacollector.add_table_row("actions", self._log.add(item, is_answer, self.step_number))
+
+
+@lru_cache(maxsize=2)
+def _findings(training: Training, feed_length: int, has_text: bool) -> dict[str, dict[Hashable, Finding]]:
+    """All runs on one past share a fit."""
+    return {}
 
 
 def _listed(given: Any) -> list[Any]:

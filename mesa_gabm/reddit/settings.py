@@ -1,14 +1,17 @@
 """The parameters of the Reddit model."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from mesa_gabm.core import Settings
+from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.platform.feeds import NamedFeed, newest
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
+from mesa_gabm.selection import ActionSelector, Bayesian
 
 Moment = Annotated[
     float, BeforeValidator(parse_time), PlainSerializer(lambda time: as_datetime(time).isoformat(), str, "json")
@@ -35,3 +38,10 @@ class RedditSettings(Settings):
     @property
     def default_estimator(self) -> str:
         return "counted" if self.preset == "paper" else "solved"
+
+    def completed(self, selector: ActionSelector) -> ActionSelector:
+        if self.preset != "paper" or not isinstance(selector, Bayesian):
+            return selector
+        if selector.signals is not None:
+            raise InputError("The paper's set-up goes by the language model's opinion alone, so it takes no signals.")
+        return replace(selector, beta=1.0) if selector.beta == "fit" else selector

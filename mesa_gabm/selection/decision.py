@@ -10,7 +10,6 @@ import numpy as np
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.selection.lazy import Lazy
-from mesa_gabm.turns import KeyedRandom
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,13 @@ class Decision:
         calibration: Whose decisions of this name share offsets, such as one user's. Default: everyone's.
         identities: What each option stands for this time, such as a thread's id. An option's random
             noise follows its identity. Default: the labels.
+        features: Numbers about the situation, by name. Each is a list with a number an option, or one number,
+            which counts for the first option. `Features` reads them.
+        texts: What the agent reads about each option, with "" for none, or one text, which counts for the first
+            option. `Meaning` and `Question` read them.
+        own_texts: What the agent wrote lately, to which `Meaning` likens the texts.
+
+    Like the prompt, the last three can be functions that are called only if a signal reads them.
     """
 
     name: str
@@ -36,6 +42,9 @@ class Decision:
     rates: Sequence[float] | Mapping[str, float] | None = None
     calibration: Hashable = None
     identities: Sequence[str] | None = None
+    features: Lazy[Mapping[str, Any] | None] = Lazy(None)  # noqa: RUF009
+    texts: Lazy[Sequence[str] | str] = Lazy(())  # noqa: RUF009
+    own_texts: Lazy[Sequence[str]] = Lazy(())  # noqa: RUF009
 
     def __post_init__(self) -> None:
         labels, identities = tuple(self.options), self.identities
@@ -47,6 +56,17 @@ class Decision:
         object.__setattr__(self, "options", labels)
         if self.rates is not None:
             object.__setattr__(self, "rates", self._in_order(self.rates))
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.prompt, self.rates, self.calibration))
+
+    @property
+    def text_of_each(self) -> list[str]:
+        """A text an option."""
+        texts = [self.texts] if isinstance(self.texts, str) else list(self.texts)
+        if len(texts) not in (0, 1, len(self.options)):
+            raise InputError(f"{self.name!r} needs one text, or one for each option.")
+        return texts + [""] * (len(self.options) - len(texts))
 
     def changed(self, **fields: Any) -> "Decision":
         """A copy with other values, which leaves unbuilt what is not built yet."""
@@ -121,18 +141,3 @@ class Probes:
     count: int
     panel: Sequence[Hashable] = ()
     memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
-
-
-@dataclass(frozen=True)
-class Situation:
-    """What the Mesa model lends a selector for one decision.
-
-    Attributes:
-        noise: Random numbers that belong to this decision.
-        run_noise: Random numbers that belong to the run.
-        probes: The probe contexts for a decision's name.
-    """
-
-    noise: KeyedRandom
-    run_noise: KeyedRandom
-    probes: Callable[[str], Probes]

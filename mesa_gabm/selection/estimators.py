@@ -73,7 +73,7 @@ class SolvedOffsets(Estimator):
     def offsets(self, decision: Decision, beta: float, reader: ProbeReader, noise: KeyedRandom) -> Turn[np.ndarray]:
         sample = yield from self.sample(decision, reader)
         aim = (decision.options, decision.rates) if sample.rates is None else None
-        memory, key = reader.probes.memory, (self, reader.reasoning, decision.calibration, beta, aim)
+        memory, key = reader.probes.memory, (self, reader.way, decision.calibration, beta, aim)
         if key not in memory:
             memory[key] = _shifts(sample, _rates_for(decision, sample) if sample.rates is None else sample.rates, beta)
         return _log(decision.target) + np.array([memory[key].get(label, np.nan) for label in decision.options])

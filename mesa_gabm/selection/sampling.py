@@ -58,7 +58,7 @@ class ProbeSampler:
 
     @property
     def _key(self) -> Hashable:
-        return "sample", self.reader.reasoning, self.tolerance, self.max_probes
+        return "sample", self.reader.way, self.tolerance, self.max_probes
 
     @property
     def _cap(self) -> int:

@@ -2,19 +2,40 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
 
 import numpy as np
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.selection.decision import Decision, Situation
+from mesa_gabm.selection.decision import Decision, Probes
 from mesa_gabm.selection.estimators import CountedPrior, Estimator, SolvedOffsets, corrected
+from mesa_gabm.selection.learning import Assumed, Learning, Response
 from mesa_gabm.selection.reading import ProbeReader, read_logits
-from mesa_gabm.turns import Turn, together
+from mesa_gabm.selection.signals import Features, Meaning, Opinion, Signal, make_signals
+from mesa_gabm.turns import KeyedRandom, Turn, together
 
 ESTIMATORS: dict[str, Estimator] = {"solved": SolvedOffsets(), "counted": CountedPrior()}
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the Mesa model lends a selector for one decision.
+
+    Attributes:
+        noise: Random numbers that belong to this decision.
+        run_noise: Random numbers that belong to the run.
+        probes: The probe contexts for a decision's name.
+        learning: What the run has learned from real decisions.
+    """
+
+    noise: KeyedRandom
+    run_noise: KeyedRandom
+    probes: Callable[[str], Probes]
+    learning: Learning = field(default_factory=Learning)
 
 
 class ActionSelector(ABC):
@@ -24,7 +45,12 @@ class ActionSelector(ABC):
         needs_language: Whether it cannot do without a language model.
         uses_rates: Whether a decision's rates can move its probabilities.
         gives_rates: Whether its probabilities are the rates, whatever the agent sees.
+        signals_in_use: The signals that it weighs, or None if it has no such thing.
     """
+
+    @property
+    def signals_in_use(self) -> tuple[Signal, ...] | None:
+        return None
 
     @property
     def needs_language(self) -> bool:
@@ -72,6 +98,7 @@ class Autonomous(ActionSelector):
     uses_rates = False
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
+        situation.learning.assume(Autonomous, decision.name, 1.0)
         return np.exp((yield from read_logits(decision, situation.noise, self.reasoning)))
 
 
@@ -90,31 +117,51 @@ class Informed(Autonomous):
 
 @dataclass(frozen=True)
 class Bayesian(ActionSelector):
-    """softmax(beta * logit + b): context moves the choice, and the offsets b anchor it to the rates.
+    """softmax(log rate + sum of weight * signal + offsets): context moves the choice, and offsets anchor it.
 
     Attributes:
-        beta: The weight of context, from 0 (puppeteered) upward.
-        estimator: `solved`, `counted` or an `Estimator`. Default: solved, unless a preset says otherwise.
+        beta: `fit` weighs each signal as far as real decisions support it. A number, from 0 (puppeteered)
+            upward, is the assumed weight of the language model's opinion, as in the paper.
+        estimator: For offsets on probes: `solved`, `counted` or an `Estimator`. Default: solved, unless a
+            preset says otherwise.
         reasoning: Whether the model writes a rationale before each choice and each probe.
+        signals: Default: `Features`, `Meaning` and `Opinion`, or with a number for beta `Opinion` alone.
     """
 
-    beta: float = 1.0
+    beta: float | Literal["fit"] = "fit"
     estimator: str | Estimator | None = None
     reasoning: bool = False
+    signals: Sequence[Signal] | None = None
 
     def __post_init__(self) -> None:
-        if not (math.isfinite(self.beta) and self.beta >= 0):
-            raise InputError(f"beta must be a number from 0 upward, not {self.beta}.")
+        if self.beta != "fit" and not (isinstance(self.beta, Real) and math.isfinite(self.beta) and self.beta >= 0):
+            raise InputError(f"beta must be fit or a number from 0 upward, not {self.beta!r}.")
         if not isinstance(self.estimator, Estimator | None) and self.estimator not in ESTIMATORS:
             raise InputError(f"Unknown estimator {self.estimator!r}. Choose from: {', '.join(ESTIMATORS)}.")
+        if self.signals is not None:
+            object.__setattr__(self, "signals", signals := make_signals(self.signals))
+            if self.beta != "fit" and any(isinstance(signal, Opinion) for signal in signals):
+                raise InputError("beta is the weight of Opinion, so give either a number for beta or that signal.")
+
+    @property
+    def signals_in_use(self) -> tuple[Signal, ...] | None:
+        return self._signals
+
+    @cached_property
+    def _signals(self) -> tuple[Signal, ...] | None:
+        if self.signals is None:
+            return (Features(), Meaning(), Opinion(reasoning=self.reasoning)) if self.beta == "fit" else None
+        opinion = [] if self.beta == "fit" else [Opinion(weight=self.beta, reasoning=self.reasoning)]
+        return (*self.signals, *opinion)
 
     @property
     def needs_language(self) -> bool:
-        return self.beta > 0
+        asks = any(signal.needs_language and signal.weight != 0 for signal in self.signals or ())
+        return asks or self.beta not in ("fit", 0)
 
     @property
     def gives_rates(self) -> bool:
-        return self.beta == 0
+        return not self.signals and (self.beta == 0 or (self.beta == "fit" and self.signals is not None))
 
     def with_estimator(self, estimator: Estimator) -> "Bayesian":
         return self if self.estimator else replace(self, estimator=estimator)
@@ -125,29 +172,51 @@ class Bayesian(ActionSelector):
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
         target = decision.target
-        if self.beta == 0 or np.count_nonzero(target) == 1:
+        if self.gives_rates or np.count_nonzero(target) == 1:
             return target
-        reader = ProbeReader(situation.probes(decision.name), self.reasoning)
+        if self.beta != "fit" and self.signals is None:
+            situation.learning.assume(self, decision.name, self.beta)
+            return (yield from self._on_probes(decision, situation, self.beta, None))
+        response = yield from self.response(decision.name, situation.learning)
+        if assumed := response.on_probes:
+            alone = self.signals is None
+            return (yield from self._on_probes(decision, situation, 1.0, None if alone else Assumed(assumed)))
+        if not response.on_cases:
+            return target
+        scores = yield from response.score(decision, situation.learning.draw)
+        weights = target * np.exp(scores - scores[target > 0].max(), where=target > 0, out=np.zeros(len(target)))
+        return weights / weights.sum()
+
+    def response(self, name: str, learning: Learning) -> Turn[Response]:
+        """The signals that the decision of that name responds to, with their weights."""
+        budget = getattr(self.estimator_in_use, "max_probes", SolvedOffsets.max_probes)
+        return learning.response(self, name, self.signals_in_use or (), budget)
+
+    def _on_probes(
+        self, decision: Decision, situation: Situation, beta: float, scorer: Assumed | None
+    ) -> Turn[np.ndarray]:
+        reader = ProbeReader(situation.probes(decision.name), self.reasoning, scorer)
         if reader.probes.count == 0:
-            return target
+            return decision.target
         offsets, logits = yield from together(
             [
-                self.estimator_in_use.offsets(decision, self.beta, reader, situation.run_noise),
-                read_logits(decision, situation.noise, self.reasoning),
+                self.estimator_in_use.offsets(decision, beta, reader, situation.run_noise),
+                scorer(decision) if scorer else read_logits(decision, situation.noise, self.reasoning),
             ]
         )
-        return corrected(logits, self.beta, offsets, target)
+        return corrected(logits, beta, offsets, decision.target)
 
 
-def describe(part: ActionSelector | Estimator) -> dict[str, Any]:
+def describe(part: ActionSelector | Estimator | Signal) -> dict[str, Any]:
     """A selector's name and its public attributes that are plain values, for the record of a run."""
     settings = {name: _plain(value) for name, value in vars(part).items() if not name.startswith("_")}
-    return {"name": type(part).__name__, **{name: value for name, value in settings.items() if value is not None}}
+    kind = {"kind" if isinstance(part, Signal) else "name": type(part).__name__}
+    return kind | {name: value for name, value in settings.items() if value is not None}
 
 
 def _plain(value: object) -> Any:
     """JSON values, or None for what has none."""
-    if isinstance(value, ActionSelector | Estimator):
+    if isinstance(value, ActionSelector | Estimator | Signal):
         return describe(value)
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
@@ -158,13 +227,13 @@ def _plain(value: object) -> Any:
     return value if isinstance(value, str | int | float) else None
 
 
-def make_selector(name: str, beta: float, estimator: Estimator, reasoning: bool) -> ActionSelector:
+def make_selector(name: str, bayesian: Bayesian) -> ActionSelector:
     """The selector of that name, with those settings that apply to it."""
     selectors = {
         "puppeteered": Puppeteered(),
-        "autonomous": Autonomous(reasoning),
-        "informed": Informed(reasoning),
-        "bayesian": Bayesian(beta, estimator, reasoning),
+        "autonomous": Autonomous(bayesian.reasoning),
+        "informed": Informed(bayesian.reasoning),
+        "bayesian": bayesian,
     }
     if name not in selectors:
         raise InputError(f"Unknown selector {name!r}. Choose from: {', '.join(selectors)}.")

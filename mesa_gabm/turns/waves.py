@@ -1,6 +1,7 @@
 """Turns are generators that yield a wave of requests and are sent its answers."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, Generic, TypeVar, overload
 
@@ -39,6 +40,28 @@ class Running(Generic[T]):
             self.wave = self._turn.send(answers)
         except StopIteration as end:
             self.wave, self.result = None, end.value
+
+
+class Shared(Generic[T]):
+    """A turn that many wait for. Each passes its waves on, and the first to get the answers advances it."""
+
+    def __init__(self, turn: Turn[T]) -> None:
+        self._running = Running(turn)
+
+    def wait(self) -> Turn[T]:
+        while (wave := self._running.wave) is not None:
+            answers = yield wave
+            if self._running.wave is wave:
+                self._running.resume(answers)
+        return self._running.result
+
+
+def as_probes(turn: Turn[T]) -> Turn[T]:
+    """The turn, with its requests marked as calibration work."""
+    running = Running(turn)
+    while running.wave is not None:
+        running.resume((yield [replace(request, probe=True) for request in running.wave]))
+    return running.result
 
 
 def next_served(waiting: list[tuple[T, Sequence[Request]]]) -> list[tuple[T, Sequence[Request]]]:

@@ -45,7 +45,7 @@ def test_another_model_gets_none_of_the_answers(tmp_path):
 
 def test_the_shared_store_keeps_only_probes(tmp_path):
     for _ in range(2):
-        engine = FakeBackend()
+        engine = FakeBackend(fingerprint="same")
         answer_wave(StoredBackend(engine, ResponseStore(tmp_path / "s"), probes_only=True), WAVE)
     assert set(engine.requests) == set(WAVE[:3])
 
@@ -63,7 +63,7 @@ def test_processes_can_share_a_store(tmp_path):
 
 
 def probe(path, start):
-    engine = FakeBackend(lambda prompt, option: time.sleep(0.1) or 0)
+    engine = FakeBackend(lambda prompt, option: time.sleep(0.1) or 0, fingerprint="same")
     stored = StoredBackend(engine, ResponseStore(path), probes_only=True)
     start.wait()
     stored.score([Score("one", ("a", "b"), probe=True)])

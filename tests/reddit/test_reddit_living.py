@@ -193,12 +193,10 @@ def test_an_answer_is_decided_with_its_chain_of_parents_in_view(tmp_path):
         )
     backend = FakeBackend()
     model = simulate(write_records(tmp_path / "a", subreddit(0.5) + chain), llm=backend, hours=1, token_budget=512)
-    page = model.community.scene.thread_pages.conversation([], "ann", model.forum.items["t1_d2999"])
-    assert (
-        page.text.endswith('You: "Point 2998."\nSomeone: "Point 2999."') and 'your own post "Title deep"' in page.text
-    )
-    assert f"({2999 - page.text.count('Point')} earlier comments not shown)" in page.text
-    assert backend.count_tokens([page.text])[0] < 512
+    page = model.community.scene.thread_pages.conversation([], "ann", model.forum.items["t1_d2999"]).asking("").rstrip()
+    assert page.endswith('You: "Point 2998."\nSomeone: "Point 2999."') and 'your own post "Title deep"' in page
+    assert f"({2999 - page.count('Point')} earlier comments not shown)" in page
+    assert backend.count_tokens([page])[0] < 512
 
 
 def test_newcomers_start_with_an_earlier_newcomers_words(shallow):

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import networkx as nx
 import pandas as pd
@@ -46,7 +47,7 @@ def test_a_stopped_run_continues_without_asking_anything_twice(tmp_path):
         load_run(tmp_path / "a")
     resumed = finish(*start(tmp_path / "a", backends[1]))
     pd.testing.assert_frame_equal(resumed.items, finish(*start(tmp_path / "b", backends[2])).items)
-    assert backends[0].requests + backends[1].requests == backends[2].requests
+    assert Counter(backends[0].requests + backends[1].requests) == Counter(backends[2].requests)
 
 
 @pytest.mark.parametrize(

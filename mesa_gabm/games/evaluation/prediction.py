@@ -9,30 +9,28 @@ import numpy as np
 
 from mesa_gabm.calibration import Case
 from mesa_gabm.calibration.scoring import estimate, log_losses
-from mesa_gabm.core.language import Language
 from mesa_gabm.games.humans import Setup
 from mesa_gabm.games.players.decisions import Decisions
 from mesa_gabm.games.players.populations import PUPPETS
-from mesa_gabm.selection import ActionSelector, Probes, Puppeteered, Situation
-from mesa_gabm.turns import KeyedRandom, Turn, Usage, drive, metered, together
+from mesa_gabm.selection import ActionSelector, Puppeteered, Situation
+from mesa_gabm.turns import KeyedRandom, Turn, together
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """Asks selectors outside any agent's turn, with a run's random numbers, probes and language model."""
+    """Asks selectors outside any agent's turn, with a run's random numbers, situation and language model."""
 
     noise: KeyedRandom
-    probes: Callable[[str], Probes]
-    language: Language
-    usage: Usage
+    situation: Callable[[KeyedRandom], Situation]
+    carry_out: Callable[[Turn[list[np.ndarray]]], list[np.ndarray]]
 
     def predict(self, selector: ActionSelector, cases: list[Case]) -> list[np.ndarray]:
         def one(case: Case) -> Turn[np.ndarray]:
-            situation = Situation(self.noise.at("prediction", case.decision.prompt), self.noise, self.probes)
+            situation = self.situation(self.noise.at("prediction", case.decision.prompt))
             return np.asarray((yield from selector.probabilities(case.decision, situation)))
 
         distinct = {case.decision: case for case in cases}
-        answers = drive(metered(together(map(one, distinct.values())), self.usage), self.language.answer)
+        answers = self.carry_out(together(map(one, distinct.values())))
         predictions = dict(zip(distinct, answers, strict=True))
         return [predictions[case.decision] for case in cases]
 

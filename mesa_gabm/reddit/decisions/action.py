@@ -1,21 +1,18 @@
 """`action`: whether a visitor posts or comments."""
 
-from collections.abc import Iterator
+import math
 from functools import partial
 
-from mesa_gabm.reddit.decisions.kind import RedditDecision
+from mesa_gabm.reddit.decisions.kind import RECENT, RedditDecision, log_minutes
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.habits import is_visit
-from mesa_gabm.reddit.habits.activity import Standing
-from mesa_gabm.reddit.habits.conversations import real_answers
 from mesa_gabm.reddit.text.pages import View
-from mesa_gabm.reddit.times import DAY
-from mesa_gabm.selection import Case, Decision, Probes
+from mesa_gabm.reddit.times import DAY, HOUR
+from mesa_gabm.selection import Case, Decision, Probes, Rewording
 from mesa_gabm.turns import KeyedRandom
 
-ASK = "Do you start a post of your own, or comment on one of the posts? Answer with one word: post or comment."
-REORDERED = "Do you comment on one of the posts, or start a post of your own? Answer with one word: comment or post."
-RELABELLED = "Do you start a post of your own (A), or comment on one of the posts (B)? Answer A or B."
+_ASK = "Do you start a post of your own, or comment on one of the posts? Answer with one word: post or comment."
+_REORDERED = "Do you comment on one of the posts, or start a post of your own? Answer with one word: comment or post."
+_RELABELLED = "Do you start a post of your own (A), or comment on one of the posts (B)? Answer A or B."
 _PROBE_FEEDS = 1000
 _PANEL = 3
 _CONTROL_DAYS = 7
@@ -24,13 +21,31 @@ _CONTROL_DAYS = 7
 class Action(RedditDecision):
     name = "action"
     options = ("post", "comment")
+    rewordings = (
+        Rewording("reordered", {_ASK: _REORDERED}),
+        Rewording("relabelled", {_ASK: _RELABELLED}, {"post": "A", "comment": "B"}),
+    )
 
-    def put(self, user: str, feed: View, post_rate: float | None) -> Decision:
+    def put(self, user: str, feed: View, at: float, post_rate: float | None) -> Decision:
         rates = None if post_rate is None else (post_rate, 1 - post_rate)
-        return Decision(self.name, partial(feed.asking, ASK), self.options, rates, self.scene.calibration(user))
+        prompt, features = partial(feed.asking, _ASK), partial(self._features, user, feed, at)
+        return Decision(self.name, prompt, self.options, rates, self.scene.calibration(user), features=features)
+
+    def _features(self, user: str, feed: View, at: float) -> dict[str, float]:
+        recent = self.scene.forum.history(user, at, RECENT)
+        posts = [item for item in recent if item.is_post]
+        return {
+            "is new": not recent,
+            "log of own items": math.log1p(len(recent)),
+            "log of minutes since own last item": log_minutes(at - recent[-1].time) if recent else 0,
+            "was here in the last hour": bool(recent) and at - recent[-1].time < HOUR,
+            "share of posts in own items": len(posts) / (len(recent) + 1),
+            "posted in the last day": bool(posts) and at - posts[-1].time < DAY,
+            "log of minutes since the newest post": log_minutes(at - max((one.time for one in feed.shown), default=at)),
+        }
 
     def on_real_feed(self, user: str, now: float, feed_time: float, post_rate: float | None = None) -> Decision:
-        return self.put(user, self.scene.real_feed(self.scene.history(user, now), feed_time), post_rate)
+        return self.put(user, self.scene.real_feed(self.scene.history(user, now), feed_time), now, post_rate)
 
     def probes(self) -> Probes:
         """A user's history at the cutoff, with feeds from all over the training period."""
@@ -45,23 +60,8 @@ class Action(RedditDecision):
         return Probes(context, _PROBE_FEEDS, panel=list(dict.fromkeys(drawn))[:_PANEL])
 
     def cases(self, start: float, end: float) -> list[Case]:
-        return [self._case(visit, rate) for visit, rate in self._later_visits() if start <= visit.time < end]
-
-    def _later_visits(self) -> Iterator[tuple[Item, float]]:
-        """The real visits after the cutoff, each with the post rate that the simulation would have given it."""
-        forum, training, habits = self.scene.forum, self.scene.training, self.scene.habits
-        answers = {
-            item.id for item in real_answers(forum, training.since, habits.conversations.horizon).values() if item
-        }
-        activity = habits.activity
-        last = {user: (standing, training.cutoff) for user, standing in activity.standings.items()}
-        for item in forum.items.values():
-            if item.time >= training.cutoff and forum.is_person(item.author) and is_visit(item, forum, answers):
-                user = item.author or ""
-                before, since = last.get(user, (Standing(), item.time))
-                standing = activity.after_absence(before, activity.clock.between(since, item.time))
-                yield item, activity.post_rate(user, standing)
-                last[user] = activity.after_visit(standing), item.time
+        rated = [(visit, rate) for visit, rate in self.scene.visits(start, end) if rate is not None]
+        return [self._case(visit, rate) for visit, rate in self.within_reason(rated, end)]
 
     def _case(self, visit: Item, post_rate: float) -> Case:
         user, time = visit.author or "", visit.time

@@ -1,19 +1,22 @@
 """`answer`: whether a user answers a reply to them, or ignores it."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
 
-from mesa_gabm.reddit.decisions.kind import FEWEST_PROBES, RedditDecision, drawn_for_probes
+from mesa_gabm.reddit.decisions.kind import FEWEST_PROBES, RECENT, RedditDecision, drawn_for_probes, log_minutes
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.habits.conversations import Notification, real_answers
+from mesa_gabm.reddit.habits.conversations import Notification
 from mesa_gabm.reddit.text.pages import View
-from mesa_gabm.selection import Case, Decision, Probes
+from mesa_gabm.reddit.times import DAY, HOUR
+from mesa_gabm.selection import Case, Decision, Probes, Rewording
 from mesa_gabm.turns import KeyedRandom
 
-ASK = "The last comment is a reply to you. Do you answer it, or ignore it? Say one word: answer or ignore."
-REORDERED = "The last comment is a reply to you. Do you ignore it, or answer it? Say one word: ignore or answer."
-RELABELLED = "The last comment is a reply to you. Do you answer it (A), or ignore it (B)? Say A or B."
+_ASK = "The last comment is a reply to you. Do you answer it, or ignore it? Say one word: answer or ignore."
+_REORDERED = "The last comment is a reply to you. Do you ignore it, or answer it? Say one word: ignore or answer."
+_RELABELLED = "The last comment is a reply to you. Do you answer it (A), or ignore it (B)? Say A or B."
+_COMMENTS_LOOKED_AT = 100
 _DEPTHS = ("depth 1", "depth 2", "depth 3-4", "depth 5 or more")
 
 
@@ -25,13 +28,57 @@ def _depth_of(notification: Notification) -> str:
 class Answer(RedditDecision):
     name = "answer"
     options = ("answer", "ignore")
+    rewordings = (
+        Rewording("reordered", {_ASK: _REORDERED}),
+        Rewording("relabelled", {_ASK: _RELABELLED}, {"answer": "A", "ignore": "B"}),
+    )
 
     def view(self, history: Sequence[Item], notification: Notification) -> View:
         return self.scene.thread_pages.conversation(history, notification.user, notification.reply)
 
     def put(self, view: View, notification: Notification, rate: float | None) -> Decision:
         rates = None if rate is None else (rate, 1 - rate)
-        return Decision(self.name, partial(view.asking, ASK), self.options, rates, _depth_of(notification))
+        return Decision(
+            self.name,
+            partial(view.asking, _ASK),
+            self.options,
+            rates,
+            _depth_of(notification),
+            features=partial(self._features, notification),
+            texts=partial(self.scene.texts, [notification.reply]),
+        )
+
+    def _features(self, notification: Notification) -> dict[str, float]:
+        """As things stood when the reply was written. When a real person read it is known only if they answered."""
+        forum, user, reply, at = self.scene.forum, notification.user, notification.reply, notification.reply.time
+        post, parent = forum.items[reply.thread_id], forum.items[reply.parent_id or ""]
+        comments = forum.comments(post.id, at)
+        lately = comments[-_COMMENTS_LOOKED_AT:]
+        got = {one.id for one in lately if forum.items[one.parent_id or ""].author == user != one.author}
+        answered = len(got & {one.parent_id for one in lately if one.author == user})
+        recent = forum.history(user, at, RECENT)
+        away, own_post = at - (recent[-1] if recent else parent).time, post.author == user
+        return {
+            "is under own post": own_post,
+            "is to own post": parent.is_post,
+            "is by the poster": reply.author is not None and reply.author == post.author,
+            "is itself an answer": notification.in_dialogue,
+            "log of depth": math.log(reply.depth or 1),
+            "log of minutes that it took": log_minutes(at - parent.time),
+            "log of the post's age in minutes": log_minutes(at - post.time),
+            "log of comments in the thread": math.log1p(len(comments)),
+            "is the first reply there": not got,
+            "log of replies answered there": math.log1p(answered),
+            "log of replies left unanswered there": math.log1p(len(got) - answered),
+            "share of replies answered there": (answered + 0.5) / (len(got) + 1),
+            "log of minutes since own last item": log_minutes(away),
+            "the same, under own post": log_minutes(away) * own_post,
+            "log of own items": math.log1p(len(recent)),
+            "log of own items in the last day": math.log1p(sum(at - item.time < DAY for item in recent)),
+            "share of answers in own items": (sum(map(forum.is_answer, recent)) + 0.5) / (len(recent) + 2),
+            "log of the replier's items": math.log1p(min(RECENT, forum.item_count(reply.author, at))),
+            "the community's pace in the next hours": self.scene.habits.activity.clock.pace(at, 3 * HOUR),
+        }
 
     def probes(self) -> Probes:
         settled = self.scene.habits.conversations.settled
@@ -48,17 +95,20 @@ class Answer(RedditDecision):
     def cases(self, start: float, end: float) -> list[Case]:
         """A reply counts as ignored only where the data covers the whole time in which an answer could come."""
         scene, conversations = self.scene, self.scene.habits.conversations
-        outcomes = real_answers(scene.forum, scene.training.since, conversations.horizon)
-        replies = [one for one in outcomes if one.reply.depth]
+        outcomes = list(conversations.outcomes)
+        if end > scene.training.cutoff:
+            outcomes += [
+                (one, conversations.shown_rate(one), answer is not None)
+                for one, answer in scene.later_answers.items()
+                if one.reply.depth
+                and scene.training.cutoff <= one.reply.time <= scene.known_until - conversations.horizon
+            ]
+        replies = [one for one, _, _ in outcomes]
         return [
-            Case(
-                self._as_it_was(one, conversations.shown_rate(one)),
-                "answer" if outcomes[one] else "ignore",
-                one.user,
-                partial(self._control, one, replies),
+            Case(self._as_it_was(one, rate), self.options[not answered], one.user, partial(self._control, one, replies))
+            for one, rate, answered in self.within_reason(
+                [row for row in outcomes if start <= row[0].reply.time < end], end
             )
-            for one in replies
-            if start <= one.reply.time < end and one.reply.time + conversations.horizon <= scene.known_until
         ]
 
     def _as_it_was(self, notification: Notification, rate: float | None) -> Decision:
@@ -76,4 +126,4 @@ class Answer(RedditDecision):
         ]
         own = [other for other in others if other.user == case.user]
         other = KeyedRandom.of("control", case.reply.id).pick(own or others or [case])
-        return self.view(self.scene.history(case.user, case.reply.time), other).asking(ASK)
+        return self.view(self.scene.history(case.user, case.reply.time), other).asking(_ASK)

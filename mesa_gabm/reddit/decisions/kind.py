@@ -1,5 +1,6 @@
 """What every kind of decision on Reddit has."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
@@ -7,12 +8,16 @@ from mesa_gabm.core import GenerativeAgent
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.decisions.scene import Scene
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.selection import Case, Probes
+from mesa_gabm.reddit.times import MINUTE
+from mesa_gabm.selection import Case, Probes, Rewording
 from mesa_gabm.turns import KeyedRandom, Turn
 
 T = TypeVar("T")
 FEWEST_PROBES = 5
+# So many of a user's latest items say what they are like.
+RECENT = 20
 _MOST_PROBES = 512
+_MOST_TRAINING_CASES = 8000
 
 
 class RedditDecision:
@@ -21,10 +26,12 @@ class RedditDecision:
     Attributes:
         name: That of its `Decision`s.
         options: All that it can offer.
+        rewordings: Other ways to ask it.
     """
 
     name: ClassVar[str]
     options: Sequence[str]
+    rewordings: Sequence[Rewording] = ()
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -40,6 +47,15 @@ class RedditDecision:
     def cases(self, start: float, end: float) -> list[Case] | None:
         """The real decisions of that time in their order, or None if no data shows any of this kind."""
         return None
+
+    def within_reason(self, real: Sequence[T], end: float) -> Sequence[T]:
+        """All that is held out, or the latest of what is learned from, so that a fit's time has a bound."""
+        return real if end > self.scene.training.cutoff else real[-_MOST_TRAINING_CASES:]
+
+
+def log_minutes(seconds: float) -> float:
+    """Spans of time are features in this form, since a minute matters more at first than after a day."""
+    return math.log1p(max(seconds, 0) / MINUTE)
 
 
 def drawn_for_probes(contexts: Sequence[T]) -> list[T]:

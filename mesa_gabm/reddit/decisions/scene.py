@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from mesa_gabm.reddit.forum import Forum, Item
-from mesa_gabm.reddit.habits import Habits, learn_habits
+from mesa_gabm.reddit.habits import Habits, is_visit, learn_habits
+from mesa_gabm.reddit.habits.activity import Standing
+from mesa_gabm.reddit.habits.conversations import Notification, real_answers
+from mesa_gabm.reddit.text.budget import body_of
 from mesa_gabm.reddit.text.pages import Pages, View
 from mesa_gabm.reddit.text.thread_pages import ThreadPages
 from mesa_gabm.reddit.times import DAY
@@ -21,6 +24,7 @@ class Scene:
 
     Attributes:
         known_until: How far the forum's real items run on.
+        has_text: Whether decisions carry texts. Under the null model nobody writes, so none do.
         personas: For each simulated newcomer, the real user whom they take after.
         pinned_histories: Calibrations for people whom the model does not know, with the history that they show.
     """
@@ -29,6 +33,7 @@ class Scene:
     pages: Pages
     feed_length: int
     known_until: float
+    has_text: bool
     personas: Mapping[str, str] = field(default_factory=dict)
     pinned_histories: dict[str, list[Item]] = field(default_factory=dict)
 
@@ -65,6 +70,34 @@ class Scene:
             return history
         persona, _ = KeyedRandom.of("persona", item.id).pick(arrivals)
         return self.history(f"{_PERSONA}{persona.author}", item.time)
+
+    def texts(self, items: Sequence[Item]) -> list[str]:
+        return [f"{item.title or ''}\n{body_of(item)}".strip() for item in items] if self.has_text else []
+
+    def visits(self, start: float, end: float) -> list[tuple[Item, float | None]]:
+        """The real visits of that time, each with the post rate that the model gave it then, if any."""
+        known = self.habits.activity.visits + (self._later_visits if end > self.training.cutoff else [])
+        return [(visit, rate) for visit, rate in known if start <= visit.time < end]
+
+    @cached_property
+    def later_answers(self) -> dict[Notification, Item | None]:
+        """The real notifications, those after the cutoff too, each with its answer."""
+        return real_answers(self.forum, self.training.since, self.habits.conversations.horizon)
+
+    @cached_property
+    def _later_visits(self) -> list[tuple[Item, float | None]]:
+        forum, cutoff, activity = self.forum, self.training.cutoff, self.habits.activity
+        answers = {item.id for item in self.later_answers.values() if item}
+        last = {user: (standing, cutoff) for user, standing in activity.standings.items()}
+        visits: list[tuple[Item, float | None]] = []
+        for item in forum.items.values():
+            if item.time >= cutoff and forum.is_person(item.author) and is_visit(item, forum, answers):
+                user = item.author or ""
+                before, since = last.get(user, (Standing(), item.time))
+                standing = activity.after_absence(before, activity.clock.between(since, item.time))
+                visits.append((item, activity.post_rate(user, standing)))
+                last[user] = activity.after_visit(standing), item.time
+        return visits
 
     def real_feed(self, history: Sequence[Item], at: float) -> View:
         """The newest posts, whatever the run's own feed is, so that a change of feed can show an effect."""

@@ -7,10 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from mesa_gabm.calibration import Rewording
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Trace
-from mesa_gabm.reddit.decisions import Action, Answer, action, answer
+from mesa_gabm.reddit.decisions import Action, Answer
 from mesa_gabm.reddit.evaluation.comparison import real_forum
 from mesa_gabm.reddit.habits.conversations import LONGEST_HORIZON
 from mesa_gabm.reddit.presets.preset import Community
@@ -19,18 +18,14 @@ from mesa_gabm.reddit.text.pages import Pages
 from mesa_gabm.reddit.times import DAY, HOUR, as_text
 from mesa_gabm.reddit.training import choose_cutoff
 from mesa_gabm.reddit.training.coverage import Coverage, unbroken_until
-from mesa_gabm.selection import Case, Decision
+from mesa_gabm.selection import Case, Decision, Rewording
 from mesa_gabm.turns import KeyedRandom
 
 _LONGEST_PERIOD = 14 * DAY
 
-REWORDINGS = (
-    Rewording("reordered", {kind.ASK: kind.REORDERED for kind in (action, answer)}),
-    Rewording(
-        "relabelled",
-        {kind.ASK: kind.RELABELLED for kind in (action, answer)},
-        {"post": "A", "comment": "B", "answer": "A", "ignore": "B"},
-    ),
+REWORDINGS = tuple(
+    Rewording(one.name, {**one.endings, **other.endings}, {**(one.labels or {}), **(other.labels or {})})
+    for one, other in zip(Action.rewordings, Answer.rewordings, strict=True)
 )
 
 
@@ -75,8 +70,8 @@ class HeldOut:
         training = simulated.training
         self._start, covered = training.cutoff, require_real_data(model.trace, training.cutoff)
         self._end = min(covered, self._start + model.settings.hours * HOUR)
-        pages = Pages(real_forum(model.trace, training, math.inf), simulated.pages.layout)
-        self.scene = replace(simulated, pages=pages, known_until=covered)
+        pages = Pages(real_forum(model.trace, training, math.inf), replace(simulated.pages.layout, shown_only=False))
+        self.scene = replace(simulated, pages=pages, known_until=covered, has_text=True)
 
     def rate_contexts(self, users: int = 5, feeds: int = 50) -> dict[Hashable, list[Decision]]:
         """Users from seldom to very active, each with their history at the cutoff and unseen feeds."""

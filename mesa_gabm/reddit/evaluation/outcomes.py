@@ -41,14 +41,14 @@ def range_of(outcome: str) -> tuple[float, float] | None:
     return (0, 1 if outcome.endswith(_SHARES) else math.inf) if outcome in _OUTCOMES else None
 
 
-def cannot_respond(outcome: str, paper: bool, puppeteered: bool, writes: bool) -> str | None:
+def cannot_respond(outcome: str, paper: bool, deaf: bool, writes: bool) -> str | None:
     if reason := (_IN_THE_PAPER if paper else _BY_DEFAULT).get(outcome):
         return reason
-    if not puppeteered:
+    if not deaf:
         return None
     if outcome in _OF_THE_ACTION and (paper or outcome in ("posts", "fano_factor")):
-        return "Puppeteered agents post at their rates, whatever they see."
-    # Even puppeteered agents write about what they read, and in the paper's set-up they pick threads by it.
+        return "No signal in use reads words, so no words can move who posts."
+    # Even such agents write about what they read, and in the paper's set-up they pick threads by it.
     if writes and (paper or outcome in _OF_THE_TEXT):
         return None
-    return "Puppeteered agents choose without reading: what is on offer can move it, and no words can."
+    return "No signal in use reads words: what is on offer can move it, and no words can."

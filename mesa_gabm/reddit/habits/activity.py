@@ -42,6 +42,7 @@ class Activity:
     who stays away for the whole `memory` has left, and counts as an arrival if they ever return.
 
     Attributes:
+        visits: The real ones, each with its post rate at the time, unless it is too early to have had one.
         standings: At the cutoff, of the users who have not left.
         departed: Those who have.
         arrivals: The visits with which people arrived lately, and whether each was their first ever.
@@ -66,6 +67,8 @@ class Activity:
         self._replay(table)
         self._hazards = self._fit_hazards(table)
         self._posting = Propensity(table, situations=len(_LEVEL_STEPS) + 1)
+        rates = zip(visits, self._posting.rates_then, table["fit"], strict=True)
+        self.visits = [(visit, rate if fit else None) for visit, rate, fit in rates]
 
         last = table[np.isinf(table["wait"]) & (table["age"] < memory)]
         self.standings = dict(zip(last["user"], map(Standing, last["involvement"], last["age"]), strict=True))

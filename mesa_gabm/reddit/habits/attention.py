@@ -21,13 +21,17 @@ def _size(forum: Forum, post: Item, at: float, shown: float = 1) -> int:
     return min(_LARGEST_SIZE, round(shown * forum.comment_count(post.id, at, True)).bit_length())
 
 
-def _joinable(forum: Forum, thread_id: str, user: str | None, at: float) -> dict[int, list[Item]]:
+def joinable(forum: Forum, thread_id: str, user: str | None, at: float) -> dict[int, list[Item]]:
     """Other people's comments by class, oldest first. Replies to the user come as notifications instead."""
     classes: dict[int, list[Item]] = {}
     for comment in forum.comments(thread_id, at, by_people=True):
         if user not in (comment.author, forum.items[comment.parent_id or ""].author):
             classes.setdefault(bisect_right(_DEPTH_STEPS, comment.depth or 0), []).append(comment)
     return classes
+
+
+def class_of_target(comment: Item) -> int:
+    return bisect_right(_DEPTH_STEPS, (comment.depth or 1) - 1)
 
 
 def fit_weights(
@@ -74,8 +78,8 @@ class Attention:
         chosen = np.zeros(len(self.comments), dtype=int)
         self._positions: list[float] = []
         for row, comment in enumerate(self.comments):
-            classes = _joinable(forum, comment.thread_id, comment.author, comment.time)
-            chosen[row] = bisect_right(_DEPTH_STEPS, (comment.depth or 1) - 1)
+            classes = joinable(forum, comment.thread_id, comment.author, comment.time)
+            chosen[row] = class_of_target(comment)
             offered[row, [0, chosen[row], *classes]] = 1
             for depth, members in classes.items():
                 offers[depth] += 1
@@ -107,7 +111,7 @@ class Attention:
     def targets(self, forum: Forum, post: Item, user: str, at: float, noise: KeyedRandom) -> dict[int, Item]:
         """By class, the post and one comment that catches the eye: as early or late as real targets are."""
         targets = {0: post}
-        for depth, peers in sorted(_joinable(forum, post.id, user, at).items()):
+        for depth, peers in sorted(joinable(forum, post.id, user, at).items()):
             draw = noise.at(depth)
             position = draw.pick(self._positions) if self._positions else draw.uniform()
             targets[depth] = peers[int(position * len(peers))]

@@ -39,6 +39,10 @@ class Clock:
     def between(self, earlier: float, later: float) -> float:
         return float(self._reading(later) - self._reading(earlier))
 
+    def pace(self, time: float, span: float) -> float:
+        """How busy the community is in the span from that time on, where 1 is its average."""
+        return self.between(time, time + span) / span
+
     def later(self, time: float, span: float) -> float:
         """The time at which `span` of community time will have passed."""
         weeks, rest = divmod(float(self._reading(time)) + span, WEEK)

@@ -65,6 +65,7 @@ class Conversations:
         horizon: How long a reply may wait for its answer. A later answer counts as a visit.
         answers: The ids of the real items that are answers.
         settled: The real notifications whose whole horizon the training data covers.
+        outcomes: The same, each with its rate at the time and whether it was answered.
         waiting: The later ones that had no answer by the cutoff.
     """
 
@@ -86,6 +87,8 @@ class Conversations:
         rows = [(case.user, case.reply.time, case.situation, outcomes[case] is not None) for case in self.settled]
         cases = pd.DataFrame(rows, columns=["user", "time", "situation", "yes"]).assign(fit=True)
         self._propensity = Propensity(cases, situations=2 * (len(_DEPTH_STEPS) + 1))
+        rates = zip(self.settled, self._propensity.rates_then, strict=True)
+        self.outcomes = [(case, rate, outcomes[case] is not None) for case, rate in rates]
         delays: dict[bool, list[float]] = {False: [], True: []}
         for case in self.settled:
             if answer := outcomes[case]:

@@ -21,6 +21,9 @@ class Propensity:
     Args:
         cases: The columns `user`, `time`, `situation` (from 0), `yes`, and `fit`, which is false for a
             case that only adds to its user's record.
+
+    Attributes:
+        rates_then: Each case's rate by the record of the day before, which does not know what was chosen.
     """
 
     def __init__(self, cases: pd.DataFrame, situations: int) -> None:
@@ -50,6 +53,7 @@ class Propensity:
         bounds = [(None, None)] * situations + [(0, None)]
         fitted = minimize(loss, np.append(logit(plain), 0), jac=True, method="L-BFGS-B", bounds=bounds).x
         self._levels: list[float] = fitted[:-1].tolist()
+        self.rates_then: list[float] = expit(fitted[:-1][situation] + fitted[-1] * record).tolist()
         self._shifts: dict[str, float] = (fitted[-1] * _record(daily.groupby(level=0).sum())).to_dict()
 
     def rate(self, user: str, situation: int) -> float:

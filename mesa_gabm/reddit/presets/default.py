@@ -23,7 +23,8 @@ class DefaultCommunity(Community):
     def __init__(self, training: Training, forum: Forum, layout: Layout, feed_length: int, noise: KeyedRandom) -> None:
         self.habits = learn_habits(training, feed_length)
         self.schedule = Schedule(self.habits, training.cutoff, noise)
-        self.scene = scene = Scene(training, Pages(forum, layout), feed_length, training.cutoff, self.schedule.personas)
+        pages, writes = Pages(forum, layout), layout.count_tokens is not None
+        self.scene = scene = Scene(training, pages, feed_length, training.cutoff, writes, self.schedule.personas)
         self.action, self.thread, self.target, self.answer = Action(scene), Thread(scene), Target(scene), Answer(scene)
         self.decisions = self.action, self.thread, self.target, self.answer
 
@@ -53,10 +54,10 @@ class Member(Redditor):
 
     def comment(self, feed: View, history: list[Item], time: float) -> Turn:
         thread, target = self._community.thread, self._community.target
-        post = feed.shown[int((yield from self.decide(thread.put(feed, time)))) - 1]
+        post = feed.shown[int((yield from self.decide(thread.put(self.name, history, feed, time)))) - 1]
         targets = target.skim(post, self.name, time, self.noise("skim"))
         self._wait_for(list(targets.values()))
-        decision = target.put(history, self.name, targets)
+        decision = target.put(history, self.name, targets, time)
         parent = targets[target.options.index((yield from self.decide(decision)))] if decision.options[1:] else post
         view = self._scene.thread_pages.conversation(history, self.name, parent)
         self._reply(view.asking(ASK_COMMENT if parent.is_post else ASK_REPLY), parent, time)

@@ -25,7 +25,7 @@ _ASK_TARGET = "What do you reply to? Answer with a comment's number, or 00 for t
 class PaperCommunity(Community):
     def __init__(self, training: Training, forum: Forum, layout: Layout, feed_length: int, noise: KeyedRandom) -> None:
         self._pages = PaperPages(forum, replace(layout, shown_only=True))
-        self.scene = Scene(training, self._pages, feed_length, training.cutoff)
+        self.scene = Scene(training, self._pages, feed_length, training.cutoff, has_text=False)
         self.action = Action(self.scene)
         self.decisions = (self.action,)
         self.population = CorePopulation(training, noise)

@@ -54,7 +54,7 @@ class Redditor(Author, ABC):
         for kind in browser.further:
             yield from kind.on_visit(self, posts, time)
         feed = self._scene.pages.feed(history, posts, time)
-        if (yield from self.decide(browser.action.put(self.name, feed, visit.post_rate))) == "post":
+        if (yield from self.decide(browser.action.put(self.name, feed, time, visit.post_rate))) == "post":
             self._have_written(self.make(None, time), lambda writer: writer.post(feed))
         elif feed.shown:
             yield from self.comment(feed, history, time)

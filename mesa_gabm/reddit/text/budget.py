@@ -26,7 +26,11 @@ def quoted(text: str, characters: int) -> str:
 
 def quoted_body(item: Item, characters: int) -> str:
     """An item's text, quoted. Only a real one can have been edited later."""
-    return quoted(item.text if item.simulated else _as_first_written(item.text), characters)
+    return quoted(body_of(item), characters)
+
+
+def body_of(item: Item) -> str:
+    return item.text if item.simulated else _as_first_written(item.text)
 
 
 @lru_cache(maxsize=2**15)

@@ -63,7 +63,7 @@ def calibrate(
     """
     if not (1 <= users <= 1000 and 1 <= feeds <= 10_000 and cases >= 0):
         raise InputError("users must be from 1 to 1,000, feeds from 1 to 10,000, and cases at least 0.")
-    beta, held_out = Bench(model).selector.beta, HeldOut(model)
+    beta, held_out = Bench(model).beta, HeldOut(model)
     halves = held_out.cases(cases) if cases else None
     rates = rate_test(model, held_out.rate_contexts(users, feeds), betas=sorted({*BETAS, beta}), progress=progress)
     return Calibration(beta, rates, halves and agency_test(model, *halves, REWORDINGS, progress))

@@ -1,0 +1,125 @@
+"""A signal with its weights: one term of the Bayesian selector's sum."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mesa_gabm.selection.decision import Decision
+from mesa_gabm.selection.logit import POOLED, Choices, Likelihood, Offsets
+from mesa_gabm.selection.signals import Signal, Values
+from mesa_gabm.turns import KeyedRandom
+
+# Runs take turns among so many draws of the fitted weights. It is prime, so that round seeds do not all get one.
+DRAWS = 7
+# Before any data, one standard deviation of a number is thought to move the log-odds by about 0.3.
+_PENALTY = 10.0
+_DIRECTIONS = 48
+_ROWS_FOR_DIRECTIONS = 5000
+_ROUNDS = 3
+
+
+def draw_of(seed: int) -> int:
+    """Which draw of the weights a seed gets. Seed 0 gets the fitted weights themselves, which are draw 0."""
+    return seed and (seed - 1) % DRAWS + 1
+
+
+class Columns:
+    """Where each of a signal's numbers stands in a table. One that a decision lacks is 0."""
+
+    def __init__(self, readings: Iterable[Values]) -> None:
+        self.places: dict[str, slice] = {}
+        self.width = 0
+        for values in readings:
+            for name, numbers in values.items():
+                if name not in self.places:
+                    start, self.width = self.width, self.width + numbers.size // len(numbers)
+                    self.places[name] = slice(start, self.width)
+
+    def table(self, values: Values, options: int) -> np.ndarray:
+        table = np.zeros((options, self.width))
+        for name, numbers in values.items():
+            if place := self.places.get(name):
+                table[:, place] = numbers.reshape(options, -1)
+        return table
+
+
+@dataclass(frozen=True)
+class Term:
+    """What one signal adds to each option's log-odds.
+
+    Attributes:
+        bounds: The least and greatest numbers in the cases. Beyond them nothing is known, so no weight reaches there.
+    """
+
+    signal: Signal
+    columns: Columns
+    weights: np.ndarray
+    bounds: tuple[np.ndarray, np.ndarray] | None
+    offsets: Offsets
+
+    def score(self, decision: Decision, values: Values) -> np.ndarray:
+        if not values:
+            return np.zeros(len(decision.options))
+        table = self.columns.table(values, len(decision.options))
+        offsets = self.offsets.get(decision.calibration, self.offsets[POOLED])
+        scores = (table.clip(*self.bounds) if self.bounds else table) @ self.weights
+        scores += [offsets.get(label, np.nan) for label in decision.options]
+        if np.isnan(scores.sum()):
+            # An option that no case offered cannot be corrected, and keeps about its rate.
+            known = ~np.isnan(scores)
+            scores[~known] = scores[known].mean() if known.any() else 0
+        return scores
+
+
+class Regression:
+    """The ridge estimate of a signal's weights, on top of what the choices' base already explains.
+
+    Numbers are scaled to a standard deviation of 1. A vector, such as an embedding, is reduced to its main
+    directions, and the data sets how far these are shrunk (MacKay's evidence rule).
+    """
+
+    def __init__(self, choices: Choices, columns: Columns, table: np.ndarray) -> None:
+        centred = table - choices.centres(table)[choices.labels[0]]
+        self._basis, vectors = _basis(centred, list(columns.places.values()))
+        numbers = centred @ self._basis
+        weights, offsets = np.zeros(numbers.shape[1]), np.zeros(len(numbers))
+        penalties = np.where(np.isin(np.arange(len(weights)), np.concatenate([[], *vectors])), 20, 1) * _PENALTY
+        for _ in range(_ROUNDS if len(weights) else 0):
+            self._likelihood = Likelihood(choices, numbers, offsets, penalties)
+            weights = self._likelihood.best(weights)
+            offsets = choices.spread_out(choices.offsets(numbers @ weights))
+            penalties = self._penalties_for(weights, vectors)
+        self._reduced = weights
+        self.weights = self._basis @ weights
+
+    def _penalties_for(self, weights: np.ndarray, vectors: Sequence[np.ndarray]) -> np.ndarray:
+        penalties = self._likelihood.penalties.copy()
+        for own in vectors:
+            settled = 1 - penalties[own] * np.linalg.inv(self._likelihood.hessian(weights)).diagonal()[own]
+            penalties[own] = np.clip(settled.sum() / (weights[own] @ weights[own] + 1e-12), _PENALTY, 1e7)
+        return penalties
+
+    def uncertainty(self, noise: KeyedRandom) -> tuple[np.ndarray, np.ndarray]:
+        """The weights' standard errors, and how far each of `DRAWS` draws lies from them."""
+        size = len(self._reduced)
+        root = self._basis @ np.linalg.cholesky(self._likelihood.covariance(self._reduced)) if size else self._basis
+        return np.linalg.norm(root, axis=1), noise.generator().normal(size=(DRAWS, size)) @ root.T
+
+
+def _basis(centred: np.ndarray, places: Sequence[slice]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The matrix from a table's columns to those that are fitted, and which of these belong to each vector."""
+    parts, vectors, width = [np.zeros((centred.shape[1], 0))], [], 0
+    for place in places:
+        is_vector = place.stop - place.start > 1
+        rows = centred[:: len(centred) // _ROWS_FOR_DIRECTIONS + 1 if is_vector else 1, place]
+        variances, directions = np.linalg.eigh(rows.T @ rows / len(rows))
+        kept = np.flatnonzero(variances > max(1e-14, 1e-6 * variances[-1]))[-_DIRECTIONS:]
+        if len(kept):
+            # The sign of a direction is arbitrary, and must not differ between machines.
+            directions = directions[:, kept] * np.sign(directions[:, kept].sum(axis=0) + 1e-12)
+            parts.append(np.zeros((centred.shape[1], len(kept))))
+            parts[-1][place] = directions / np.sqrt(variances[kept].mean())
+            vectors += [width + np.arange(len(kept))] * is_vector
+            width += len(kept)
+    return np.hstack(parts), vectors
