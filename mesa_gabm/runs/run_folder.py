@@ -47,14 +47,18 @@ def read_run(path: str | Path) -> Run:
 
 
 class RunFolder(Folder):
-    """Where one run is kept. A folder that holds anything else is refused."""
+    """Where one run is kept. A folder that holds anything else is refused.
+
+    Attributes:
+        description: All that makes the attached run the run it is.
+    """
 
     record = "run.json"
     format_version = 1
 
     def __init__(self, path: str | Path) -> None:
         super().__init__(path)
-        self._description: dict[str, Any] = {}
+        self.description: dict[str, Any] = {}
         self._finished_before = False
         self._started = time.monotonic()
 
@@ -96,8 +100,8 @@ class RunFolder(Folder):
         self._finished_before = bool(earlier and earlier["finished"])
         if earlier and earlier["finished"] and earlier["engine"] and self.responses.exists():
             model.language.replay(earlier["engine"])
-        self._description = description | {"engine": json.loads(json.dumps(model.language.identity))}
-        self._require_described(self._description, model)
+        self.description = description | {"engine": json.loads(json.dumps(model.language.identity))}
+        self._require_described(self.description, model)
         if earlier is None:
             self.write_json(self.record, self._info(model, finished=False))
         model.language.store_in(self.responses)
@@ -161,14 +165,14 @@ class RunFolder(Folder):
             raise self.refusal(f"holds a different run ({'; '.join(differences[:3])})")
 
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
-        if not self._description:
+        if not self.description:
             raise InputError("Attach the model to the folder before it runs, and save it afterwards.")
         return {
             "format_version": self.format_version,
             "finished": finished,
             "package": version("mesa-gabm"),
             "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
-            **self._description,
+            **self.description,
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
             "counts": dict(model.counts),
         }

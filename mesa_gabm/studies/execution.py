@@ -8,11 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
+
 from mesa_gabm.backends import ResponseStore
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError, ServerUnavailable
 from mesa_gabm.runs import RunFolder
 from mesa_gabm.runs.folders import changes
+from mesa_gabm.studies.basis import Basis
 from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.plan import PlannedRun, Study
 from mesa_gabm.turns import Usage
@@ -25,6 +28,7 @@ class Result:
     Attributes:
         notes: For each outcome that cannot respond to content, the reason.
         ranges: The least and the most that each outcome can be.
+        evidence: The tables `signals` and `weights`.
     """
 
     run: PlannedRun
@@ -33,6 +37,8 @@ class Result:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     engine: dict[str, Any] | None = None
+    basis: Basis | None = None
+    evidence: dict[str, pd.DataFrame] = field(default_factory=dict)
     error: str | None = None
 
 
@@ -111,9 +117,10 @@ def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFo
         folder.save(model)
         notes = {name: note for name in outcomes if name not in study.outcomes and (note := model.cannot_respond(name))}
         ranges = {name: model.outcome_range(name) for name in outcomes if name not in study.outcomes} | study.ranges
+        basis = Basis.of(model, folder.description)
     except Exception as error:
         return _failure(run, error)
-    return Result(run, outcomes, notes, ranges, model.usage, model.language.identity)
+    return Result(run, outcomes, notes, ranges, model.usage, model.language.identity, basis, model.evidence())
 
 
 def _failure(run: PlannedRun, error: Exception) -> Result:

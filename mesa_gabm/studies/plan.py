@@ -20,11 +20,13 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.settings import Checked, Settings
 from mesa_gabm.errors import InputError, UnusedSetting
 from mesa_gabm.runs.recording import described
+from mesa_gabm.studies.intervals import MOST_SEEDS
 from mesa_gabm.studies.models import DECIDERS, MODELS
 from mesa_gabm.studies.references import is_reference, load, resolved
 
 _COLUMNS = {"condition", "control", "outcome", "value", "runs", "pairs", "mean", "effect", "low", "high", "note"}
-_MOST_SEEDS, _MOST_RUNS = 10_000, 100_000
+_COLUMNS |= {"rests_on"}
+_MOST_RUNS = 100_000
 _DECIDERS = {*DECIDERS, *Settings.model_fields}
 # The kinds of intervention that keep a field out of sight, such as usernames.
 _CONFIDENTIAL = {
@@ -63,8 +65,8 @@ def _count_as_seeds(seeds: object) -> object:
     if not isinstance(seeds, int | float | range) or isinstance(seeds, bool):
         return seeds
     count = len(seeds) if isinstance(seeds, range) else seeds
-    if count > _MOST_SEEDS or count % 1:
-        raise ValueError(f"a study takes a whole number of seeds, up to {_MOST_SEEDS:,}")
+    if count > MOST_SEEDS or count % 1:
+        raise ValueError(f"a study takes a whole number of seeds, up to {MOST_SEEDS:,}")
     return seeds if isinstance(seeds, range) else list(range(1, int(count) + 1))
 
 
@@ -89,7 +91,7 @@ class Study(Checked):
     title: str = "Study"
     seeds: Annotated[
         list[Annotated[int, BeforeValidator(_seed), Field(ge=0)]],
-        Field(min_length=1, max_length=_MOST_SEEDS),
+        Field(min_length=1, max_length=MOST_SEEDS),
         BeforeValidator(_count_as_seeds),
     ]
     steps: int | None = Field(None, ge=1, le=10_000_000)

@@ -13,6 +13,7 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.runs import RunFolder, domain_of
 from mesa_gabm.runs.folders import changes
+from mesa_gabm.studies.basis import Basis
 from mesa_gabm.studies.cluster import execute_on_ray
 from mesa_gabm.studies.effects import paired_effects, summarise
 from mesa_gabm.studies.execution import Result, execute
@@ -135,14 +136,17 @@ def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
     rows = []
     notes: dict[tuple[object, ...], str] = {}
     ranges: dict[tuple[object, ...], tuple[float, float]] = {}
+    bases: dict[tuple[object, ...], Basis] = {}
     for result, cell in zip(ended, labels.astype(object).to_numpy(), strict=True):
         arm = (result.run.condition, *cell)
         rows += [(*arm, result.run.seed, name, value) for name, value in result.outcomes.items()]
         notes |= {(*arm, name): note for name, note in result.notes.items()}
         ranges |= {(*arm, name): bounds for name, bounds in result.ranges.items()}
+        if result.basis:
+            bases[*arm, result.run.seed] = result.basis
     results = pd.DataFrame(rows, columns=["condition", *grid, "seed", "outcome", "value"]).astype({"value": float})
-    effects = paired_effects(results, grid, study.controls, notes, ranges)
-    summary = summarise(results, grid, ranges)
+    effects = paired_effects(results, grid, study.controls, notes, ranges, bases)
+    summary = summarise(results, grid, ranges, bases)
     # Plots of either table give each condition the same colour by this.
     summary.attrs = effects.attrs = {"conditions": list(study.conditions)}
     return StudyResults(_info(study, ended, finished=True), results, summary, effects)
