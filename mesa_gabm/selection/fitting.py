@@ -71,13 +71,16 @@ def weigh(signal: Signal, choices: Choices, may_stop: bool) -> Turn[Finding]:
 
 def _tabulate(choices: Choices, readings: Sequence[Values]) -> tuple[Columns, np.ndarray]:
     columns = Columns(readings)
-    return columns, np.concatenate(list(map(columns.table, readings, choices.sizes)))
+    table = np.empty((len(choices.base), columns.width))
+    for values, start, size in zip(readings, choices.starts, choices.sizes, strict=True):
+        table[start : start + size] = columns.table(values, size)
+    return columns, table
 
 
 def _promise(choices: Choices, readings: Sequence[Values]) -> float:
     """In standard errors, how far the signal's best number goes with the real choices."""
     _, table = _tabulate(choices, readings)
-    centred = table - choices.centres(table)[choices.labels[0]]
+    centred = choices.centred(table)
     return max(abs(_standard_score(choices, column)) for column in centred.T)
 
 
@@ -97,7 +100,7 @@ def _judged(signal: Signal, choices: Choices, columns: Columns, table: np.ndarra
         return Finding(signal, "dropped", count, note="Its numbers do not vary.")
     scores = table[judged_rows].clip(known.min(axis=0), known.max(axis=0)) @ weights
     gain, error = later.mean(later.gains(scores + later.spread_out(earlier.offsets(known @ weights))))
-    centred = scores - later.centres(scores[:, None])[later.labels[0], 0]
+    centred = later.centred(scores[:, None])[:, 0]
     if gain <= 0 or _standard_score(later, centred) < _CONVINCING:
         return Finding(signal, "dropped", count, gain, error, "It did not clearly help on the later cases.")
     return replace(_fitted(signal, choices, columns, table), gain=gain, gain_error=error)
@@ -148,6 +151,6 @@ def _by_name(
             found[name] = float(weights[place.start]), None if errors is None else float(errors[place.start])
         else:
             part = (table[:, place] @ weights[place])[:, None]
-            deviations = (part - choices.centres(part)[choices.labels[0]])[table[:, place].any(axis=1)]
+            deviations = choices.centred(part)[table[:, place].any(axis=1)]
             found[name] = float(deviations.std()) if len(deviations) else 0.0, None
     return found

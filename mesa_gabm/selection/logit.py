@@ -82,13 +82,14 @@ class Choices:
         users, names = pd.factorize(pd.Series([case.user for case in self.cases]), use_na_sentinel=False)
         return pd.DataFrame(values).groupby(users).sum().to_numpy() if len(names) >= _FEWEST_CLUSTERS else values
 
-    def centres(self, numbers: np.ndarray) -> np.ndarray:
-        """Each label's mean numbers. What sets labels apart on average is in the rates already."""
+    def centred(self, numbers: np.ndarray) -> np.ndarray:
+        """The numbers less their label's mean. What sets labels apart on average is in the rates already."""
         codes, names = self.labels
         probabilities = np.exp(self.log_probabilities(0))
         information = self.weights.repeat(self.sizes) * probabilities * (1 - probabilities) + 1e-12
         sums = [np.bincount(codes, information * column, len(names)) for column in numbers.T]
-        return np.column_stack(sums) / np.bincount(codes, information)[:, None]
+        means = (np.column_stack(sums) / np.bincount(codes, information)[:, None])[codes]
+        return np.subtract(numbers, means, out=means)
 
     def offsets(self, scores: np.ndarray) -> Offsets:
         """By calibration and label, what keeps the mean probability where it was without the scores."""

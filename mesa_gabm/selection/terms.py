@@ -88,7 +88,7 @@ class Regression:
     """
 
     def __init__(self, choices: Choices, columns: Columns, table: np.ndarray) -> None:
-        centred = table - choices.centres(table)[choices.labels[0]]
+        centred = choices.centred(table)
         centred[:, ~_varying(choices, table, centred)] = 0
         self._basis, vectors = _basis(centred, list(columns.places.values()))
         numbers = centred @ self._basis
