@@ -87,7 +87,7 @@ class GenerativeModel(mesa.Model):
         self._probes: dict[str, Probes] = {}
         self._probe_source: Callable[[], GenerativeModel] | None = None
         self._control: GenerativeModel | None = None
-        self.learning = Learning(self._cases, bool(self.language), draw_of(self.seed), self._kept_findings)
+        self.learning = Learning(self._cases, bool(self.language), draw_of(self.seed), self._kept_findings, self._pilot)
         self._only_the_clock = False
 
     def populations_given(self, selector: str | ActionSelector) -> Iterable[object]:
@@ -178,6 +178,10 @@ class GenerativeModel(mesa.Model):
         """Real decisions of that name from before the run, in order of time. The signals are weighed on them."""
         return None
 
+    def pilot(self, name: str) -> Sequence[Decision]:
+        """Decisions of that name from a run that is the same for all seeds and arms. They anchor `Features`."""
+        return ()
+
     def kept_findings(self, name: str) -> dict[Hashable, Finding]:
         """Where the fit of that decision is kept. Models with the same cases can give the same dictionary."""
         return {}
@@ -204,6 +208,9 @@ class GenerativeModel(mesa.Model):
     def _cases(self, name: str) -> Sequence[Case] | None:
         cases, rewording = self._calibrated_on().cases(name), self._rewording(name)
         return list(map(rewording.case, cases)) if cases and rewording else cases
+
+    def _pilot(self, name: str) -> Sequence[Decision]:
+        return list(map(self.as_asked, self._calibrated_on().pilot(name)))
 
     def _kept_findings(self, name: str) -> dict[Hashable, Finding]:
         return {} if self._rewording(name) else self._calibrated_on().kept_findings(name)

@@ -17,7 +17,7 @@ from mesa_gabm.core.interventions import Interventions, name_of
 from mesa_gabm.core.language import is_null
 from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data import Data, read_trace, thread_graph
+from mesa_gabm.reddit.data import Data, Trace, read_trace, thread_graph
 from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.decisions import RedditDecision
 from mesa_gabm.reddit.evaluation import Comparison, Simulation
@@ -39,11 +39,12 @@ from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.text.pages import Layout
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
 from mesa_gabm.reddit.training import Training, choose_cutoff, split
-from mesa_gabm.selection import ActionSelector, Case, Probes, Rewording
+from mesa_gabm.selection import ActionSelector, Case, Decision, Probes, Rewording
 from mesa_gabm.selection.fitting import Finding
 from mesa_gabm.turns import Turn
 
 _LONGEST_BACKLOG = 64
+_PILOT_SEED, _PILOT_HOURS, _PILOT_ACTIONS = 2**40, 14 * 24, 3000
 _COUNTS = (
     "empty_texts_retried",
     "copied_texts_retried",
@@ -87,7 +88,7 @@ class RedditModel(GenerativeModel):
         settings = RedditSettings.check(kwargs)
         self.trace = read_trace(data, settings.subreddit, settings.keep_usernames)
         self.now = settings.cutoff or choose_cutoff(self.trace, settings.ticks * TICK / HOUR)
-        self.training = split(self.trace, settings.since, self.now)
+        self.training = split(self.trace, settings.since or float(self.trace.items["time"].iloc[0]), self.now)
         self._log = ActionLog()
         if settings.preset == "paper" and is_null(llm):
             selector = selector or "puppeteered"
@@ -180,6 +181,10 @@ class RedditModel(GenerativeModel):
 
     def cases(self, name: str) -> Sequence[Case] | None:
         return self._kinds[name].cases(-math.inf, self.training.cutoff) if name in self._kinds else None
+
+    def pilot(self, name: str) -> Sequence[Decision]:
+        period = self.training.since, self.training.cutoff
+        return _pilot(self.trace, *period, self.settings.feed_length).get(name, ())
 
     def kept_findings(self, name: str) -> dict[Hashable, Finding]:
         if type(self) is not RedditModel or self._kinds.get(name) not in self.community.decisions:
@@ -288,6 +293,32 @@ class RedditModel(GenerativeModel):
 def _findings(training: Training, feed_length: int, has_text: bool) -> dict[str, dict[Hashable, Finding]]:
     """All runs on one past share a fit."""
     return {}
+
+
+@lru_cache(maxsize=1)
+def _pilot(trace: Trace, since: float, cutoff: float, feed_length: int) -> dict[str, list[Decision]]:
+    """The decisions of the null model's first days."""
+    model = RedditModel(
+        trace,
+        "puppeteered",
+        None,
+        rng=_PILOT_SEED,
+        since=since,
+        cutoff=cutoff,
+        hours=_PILOT_HOURS,
+        feed_length=feed_length,
+        keep_usernames=trace.keep_usernames,
+    )
+    met: dict[str, list[Decision]] = {}
+
+    def note(decision: Decision) -> Decision:
+        met.setdefault(decision.name, []).append(decision)
+        return decision
+
+    model.timeline.adjustments.append(note)
+    while model.running and len(model.simulated) < _PILOT_ACTIONS:
+        model.step()
+    return met
 
 
 def _listed(given: Any) -> list[Any]:

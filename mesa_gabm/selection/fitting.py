@@ -30,6 +30,7 @@ class Finding:
         gain_error: That gain's standard error.
         weights: By name, each number's weight and standard error. A vector has the spread of its part instead.
         terms: The term at the fitted weights, and at each draw of them.
+        terms_in_a_run: The same with offsets for simulated contexts, where the model has a pilot.
     """
 
     signal: Signal
@@ -40,10 +41,12 @@ class Finding:
     note: str = ""
     weights: Mapping[str, tuple[float, float | None]] = field(default_factory=dict)
     terms: Sequence[Term] = ()
+    terms_in_a_run: Sequence[Term] = ()
     failed: bool = False
 
     def term(self, draw: int) -> Term:
-        return self.terms[draw if len(self.terms) > 1 else 0]
+        terms = self.terms_in_a_run or self.terms
+        return terms[draw if len(terms) > 1 else 0]
 
 
 def read_cases(signal: Signal, cases: Sequence[Case]) -> Turn[list[Values]]:

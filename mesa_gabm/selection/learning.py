@@ -14,6 +14,7 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.selection.decision import Case, Decision
 from mesa_gabm.selection.fitting import FEWEST_CASES, Finding, assumed_weights, read_cases, weigh
 from mesa_gabm.selection.logit import Choices
+from mesa_gabm.selection.pilot import anchored
 from mesa_gabm.selection.signals import Features, Meaning, Opinion, Signal
 from mesa_gabm.selection.terms import Columns
 from mesa_gabm.turns import Turn, together
@@ -73,7 +74,7 @@ class Response:
         for finding in self.on_cases:
             readings = yield from read_cases(finding.signal, cases)
             for own, case, values in zip(logits, cases, readings, strict=True):
-                own += finding.term(0).score(case.decision, values)
+                own += finding.terms[0].score(case.decision, values)
         return [own - np.logaddexp.reduce(own) for own in logits]
 
 
@@ -89,6 +90,7 @@ class Learning:
         cases: Gives the real decisions of a name from before the cutoff, in order of time, or None.
         draw: Which draw of the fitted weights the run uses.
         kept: Findings that runs with the same cases share, of the signals that ask no language model.
+        pilot: Gives the decisions of a name from an untreated run with no text, on which `Features` is anchored.
         responses: By selector and name of decision.
     """
 
@@ -96,6 +98,7 @@ class Learning:
     has_language: bool = True
     draw: int = 0
     kept: Callable[[str], dict[Hashable, Finding]] | None = None
+    pilot: Callable[[str], Sequence[Decision]] | None = None
     responses: dict[tuple[Any, str], Response] = field(default_factory=dict)
     _under_way: dict[tuple[Any, str], Shared[Response]] = field(default_factory=dict)
 
@@ -126,6 +129,8 @@ class Learning:
                 findings.append(kept[key])
             else:
                 findings.append((yield from self._find(signal, cases(), Response(tuple(findings)), budget)))
+                if self.pilot and isinstance(signal, Features) and findings[-1].terms:
+                    findings[-1] = yield from anchored(findings[-1], self.pilot(name))
                 # A download may succeed next time, and a signal of the user's may have changed by then.
                 if all(type(one.signal) in (Features, Meaning) and not one.failed for one in findings):
                     kept[key] = findings[-1]
