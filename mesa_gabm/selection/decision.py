@@ -112,8 +112,10 @@ class Case:
     weight: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.choice not in self.decision.options or self.decision.target[self.chosen] == 0 or not self.weight > 0:
-            raise InputError(f"A case needs a choice whose rate is above 0, and a weight above 0: {self.choice!r}.")
+        if self.choice not in self.decision.options or self.decision.target[self.chosen] == 0:
+            raise InputError(f"A case needs a choice whose rate is above 0: {self.choice!r}.")
+        if not 0 < self.weight < math.inf:
+            raise InputError(f"A case needs a finite weight above 0, not {self.weight!r}.")
 
     @property
     def chosen(self) -> int:

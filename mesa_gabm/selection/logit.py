@@ -98,10 +98,8 @@ class Choices:
         rates[case_of, codes], logits[case_of, codes] = before, before + scores
         found: Offsets = {}
         for calibration, members in self._calibrations.items():
-            # Cases that stand for more count as often, which leaves the others' share right.
-            members = members.repeat(np.rint(self.weights[members] / self.weights.min()).clip(max=50).astype(int))
-            target = np.exp(rates[members]).mean(axis=0)
-            solved = solve_offsets(logits[members][:, target > 0], target[target > 0])
+            target = np.average(np.exp(rates[members]), axis=0, weights=self.weights[members])
+            solved = solve_offsets(logits[members][:, target > 0], target[target > 0], self.weights[members])
             solved -= solved @ target[target > 0]
             found[calibration] = dict(zip(np.array(names)[target > 0].tolist(), solved.tolist(), strict=True))
         return found
