@@ -94,8 +94,9 @@ def _judged(signal: Signal, choices: Choices, columns: Columns, table: np.ndarra
     count, split = len(choices.cases), len(choices.cases) * (3 if columns.width == 1 else 4) // 6
     (earlier, fitted_rows), (later, judged_rows) = choices.part(0, split), choices.part(split, count)
     known = table[fitted_rows]
-    weights = Regression(earlier, columns, known).weights
-    if not weights.any():
+    regression = Regression(earlier, columns, known)
+    weights = regression.weights
+    if not regression.varies:
         return Finding(signal, "dropped", count, note="Its numbers do not vary.")
     scores = table[judged_rows].clip(known.min(axis=0), known.max(axis=0)) @ weights
     gain, error = later.mean(later.gains(scores + later.spread_out(earlier.offsets(known @ weights))))

@@ -17,6 +17,8 @@ _PENALTY = 10.0
 _DIRECTIONS = 48
 _ROWS_FOR_DIRECTIONS = 5000
 _ROUNDS = 3
+# Differences below this share of a number's size come from rounding.
+_ROUNDING = 1e-10
 
 
 def draw_of(seed: int) -> int:
@@ -81,6 +83,7 @@ class Regression:
 
     def __init__(self, choices: Choices, columns: Columns, table: np.ndarray) -> None:
         centred = table - choices.centres(table)[choices.labels[0]]
+        centred[:, ~_varying(choices, table, centred)] = 0
         self._basis, vectors = _basis(centred, list(columns.places.values()))
         numbers = centred @ self._basis
         weights, offsets = np.zeros(numbers.shape[1]), np.zeros(len(numbers))
@@ -92,6 +95,7 @@ class Regression:
             penalties = self._penalties_for(weights, vectors)
         self._reduced = weights
         self.weights = self._basis @ weights
+        self.varies = len(weights) > 0
 
     def _penalties_for(self, weights: np.ndarray, vectors: Sequence[np.ndarray]) -> np.ndarray:
         penalties = self._likelihood.penalties.copy()
@@ -107,6 +111,13 @@ class Regression:
         return np.linalg.norm(root, axis=1), noise.generator().normal(size=(DRAWS, size)) @ root.T
 
 
+def _varying(choices: Choices, table: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """Which columns differ both between cases and between the options of a case. No other can bear on a choice."""
+    within = np.maximum.reduceat(table, choices.starts) - np.minimum.reduceat(table, choices.starts)
+    size = np.maximum(table.max(axis=0), -table.min(axis=0))
+    return np.minimum(within.max(axis=0), np.ptp(centred, axis=0)) > _ROUNDING * size
+
+
 def _basis(centred: np.ndarray, places: Sequence[slice]) -> tuple[np.ndarray, list[np.ndarray]]:
     """The matrix from a table's columns to those that are fitted, and which of these belong to each vector."""
     parts, vectors, width = [np.zeros((centred.shape[1], 0))], [], 0
@@ -114,7 +125,7 @@ def _basis(centred: np.ndarray, places: Sequence[slice]) -> tuple[np.ndarray, li
         is_vector = place.stop - place.start > 1
         rows = centred[:: len(centred) // _ROWS_FOR_DIRECTIONS + 1 if is_vector else 1, place]
         variances, directions = np.linalg.eigh(rows.T @ rows / len(rows))
-        kept = np.flatnonzero(variances > max(1e-14, 1e-6 * variances[-1]))[-_DIRECTIONS:]
+        kept = np.flatnonzero(variances > 1e-6 * variances[-1])[-_DIRECTIONS:]
         if len(kept):
             # The sign of a direction is arbitrary, and must not differ between machines.
             directions = directions[:, kept] * np.sign(directions[:, kept].sum(axis=0) + 1e-12)
