@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mesa_gabm.errors import InputError
 from mesa_gabm.selection.decision import Decision
 from mesa_gabm.selection.logit import POOLED, Choices, Likelihood, Offsets
 from mesa_gabm.selection.signals import Signal, Values
@@ -42,6 +43,11 @@ class Columns:
         table = np.zeros((options, self.width))
         for name, numbers in values.items():
             if place := self.places.get(name):
+                if numbers.size != options * (width := place.stop - place.start):
+                    raise InputError(
+                        f"A signal's {name!r} must keep its length, but had {width} and now has "
+                        f"{numbers.size // options} numbers an option."
+                    )
                 table[:, place] = numbers.reshape(options, -1)
         return table
 
