@@ -112,8 +112,10 @@ class Learning:
         if (key := (selector, name)) not in self.responses:
             if key not in self._under_way:
                 self._under_way[key] = Shared(self._learn(name, signals, budget))
-            self.responses[key] = yield from self._under_way[key].wait()
-            self._under_way.pop(key, None)
+            try:
+                self.responses[key] = yield from self._under_way[key].wait()
+            finally:
+                self._under_way.pop(key, None)
         return self.responses[key]
 
     def _learn(self, name: str, signals: Sequence[Signal], budget: int) -> Turn[Response]:
