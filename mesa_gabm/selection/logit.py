@@ -65,7 +65,7 @@ class Choices:
 
     def gains(self, scores: np.ndarray) -> np.ndarray:
         """By how many nats the scores lower each case's log loss."""
-        return (self.log_probabilities(scores) - self.log_probabilities(0))[self.chosen]
+        return self.log_probabilities(scores)[self.chosen] - self.log_probabilities(0)[self.chosen]
 
     def slopes(self, scores: np.ndarray) -> np.ndarray:
         """How far each real choice's score lies above the one to expect if the scores said nothing."""
