@@ -14,8 +14,9 @@ from mesa_gabm.games import GAMES, GameModel
 from mesa_gabm.reddit import RedditModel
 
 FINISHED = "A finished run"
+_BETAS = ["fit", "0", "0.25", "0.5", "0.75", "1", "1.5", "2", "3", "4"]
 _SHARED: dict[str, dict[str, Any]] = {
-    "beta": {"type": "SliderFloat", "label": "Beta", "value": 1.0, "min": 0, "max": 4, "step": 0.25},
+    "beta": {"type": "Select", "label": "Beta (fit, or an assumed weight)", "value": "fit", "values": _BETAS},
     "llm": {"type": "InputText", "label": "Language model, or none", "value": DEFAULT_LLM},
     "server": {"type": "InputText", "label": "vLLM server (optional)", "value": ""},
     "rng": {"type": "InputText", "label": "Seed", "value": "0"},
@@ -75,8 +76,6 @@ def LiveControls(mode: str, worker: Worker, state: State) -> None:
     fields = {name: field | {"value": values.value[name]} for name, field in form.items()}
     if "selector" in fields and values.value["selector"] != "bayesian":
         del fields["beta"]
-    else:
-        fields["beta"] = fields["beta"] | {"label": f"Beta {values.value['beta']:g}"}
 
     def change(name: str, value: Any) -> None:
         # What is on the page must never belong to other settings than those beside it.

@@ -13,8 +13,8 @@ _NEARBY = 100
 _HOW = (
     "Raw is the language model's answer to that prompt, and the choice is drawn from the final probabilities. The "
     "target is the agent's rate: that of real people, or for a stylised player what their formula gives. Puppeteered "
-    "agents go by the target, and autonomous and informed ones by raw. Bayesian ones take beta times the raw "
-    "log-probabilities, plus fixed offsets that make the mean over typical contexts meet the target."
+    "agents go by the target, and autonomous and informed ones by raw. Bayesian ones start from the target and add "
+    "their weighted signals, which the Evidence tab lists. Fixed offsets make their mean over typical contexts meet it."
 )
 
 
@@ -44,9 +44,7 @@ def Inspector(run: Run, chosen: solara.Reactive[int | None]) -> None:
             if isinstance(prompt, str):
                 solara.Text(prompt, classes=["prompt"])
             else:
-                solara.Text(
-                    "No prompt was kept: this agent went by its target alone, or the run does not keep prompts."
-                )
+                solara.Text("No prompt was kept: this agent asked no language model, or the run does not keep prompts.")
         with solara.Column():
             solara.HTML("h3", "How it chose")
             Plots([partial(plot_decision, decision)], [run, index])

@@ -17,7 +17,7 @@ from mesa_gabm.reporting.blocks import Heading
 from mesa_gabm.reporting.figures import Panel
 from mesa_gabm.reporting.html import render
 from mesa_gabm.runs import Run
-from mesa_gabm.runs.report import closeness
+from mesa_gabm.runs.report import closeness, evidence, weight_panels
 from mesa_gabm.views import plot_beliefs_held, plot_trajectories
 
 # Solara imports the page before it starts to report usage.
@@ -86,7 +86,7 @@ def App(folder: str) -> None:
 @solara.component
 def Results(run: Run, state: State) -> None:
     tabs = [*_OWN_TABS.get(state.domain.name, ()), "Report" if state.report else _REAL]
-    tabs += ["Decisions"] * ("decisions" in run.tables)
+    tabs += ["Decisions", "Evidence"] * ("decisions" in run.tables)
     tab = solara.use_reactive(0)
     thread: solara.Reactive[str | None] = solara.use_reactive(None)
     decision: solara.Reactive[int | None] = solara.use_reactive(None)
@@ -109,6 +109,10 @@ def Results(run: Run, state: State) -> None:
             Threads(run, thread, open_decision)
         case "Decisions":
             Inspector(run, decision)
+        case "Evidence":
+            show_blocks(evidence(run))
+            if weights := weight_panels(run):
+                Plots(weights, [run, "Evidence"])
         case "Play":
             Plots(_play_panels(run), [run, "Play"])
         case "Report" if state.report:

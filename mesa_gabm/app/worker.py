@@ -12,6 +12,7 @@ import pandas as pd
 
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
+from mesa_gabm.reporting.evidence import in_brief
 from mesa_gabm.reporting.report import Report
 from mesa_gabm.runs import Domain, Run, RunFolder, domain_of
 from mesa_gabm.studies.stored import load_run, own_report, stored_domain
@@ -142,5 +143,6 @@ class Worker:
         status = f"Step {model.step_number}" + ("" if model.running else ", the last")
         reporters = pd.DataFrame(model.datacollector.model_vars, dtype=float).rename(index=lambda row: row + 1)
         domain = domain_of(type(model))
-        run = domain.run_of(model, info | {"finished": not model.running})
+        evidence = in_brief(model.evidence()["signals"])
+        run = domain.run_of(model, info | {"finished": not model.running, "evidence": evidence})
         self._show(run=run, domain=domain, reporters=reporters, status=status)

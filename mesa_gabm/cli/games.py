@@ -16,6 +16,7 @@ from mesa_gabm.games.report.later_humans import compare_run
 from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
 from mesa_gabm.games.settings import chosen_games, split_parameters
 from mesa_gabm.runs import RunFolder
+from mesa_gabm.runs.report import evidence
 from mesa_gabm.studies.references import resolved
 
 Columns = Annotated[
@@ -56,6 +57,7 @@ def games(
     chosen = resolved(game, Path.cwd(), "game")
     split_parameters(chosen, parameters)
     folder, settings, names = (RunFolder(out), options.engine_settings(engine), options.pairs(columns, "--column"))
+    parameters = options.deciding(parameters, folder, players or selector)
     with console.status("Reading the data and loading the model"):
         model = GameModel(
             chosen,
@@ -81,6 +83,7 @@ def games(
         run = folder.save(model)
     show(summarise_humans(run.metrics["humans"]))
     show(summarise_paper(run.metrics["paper"]))
+    show(evidence(run))
     show_usage(model.usage)
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
 

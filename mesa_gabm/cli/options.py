@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from mesa_gabm.errors import InputError
+from mesa_gabm.runs import RunFolder
+from mesa_gabm.studies.references import resolved
 
 Data = Annotated[list[Path] | None, Argument(help="Files and folders of Reddit data. Default: the synthetic sample.")]
 Out = Annotated[Path, Option(help="The folder for the results. Repeat a command to continue it.")]
@@ -46,6 +48,14 @@ def parameters(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
     if twice := sorted(values.keys() & given.keys()):
         raise InputError(f"{twice[0]} is given both by its own option and by --set.")
     return values | given
+
+
+def deciding(parameters: dict[str, Any], folder: RunFolder, selectors: str | None) -> dict[str, Any]:
+    """The parameters with their signals loaded, or else with the beta that a stored run had by default."""
+    if "signals" in parameters:
+        return parameters | {"signals": resolved(parameters["signals"], Path.cwd(), "signals")}
+    beta = folder.earlier_defaults().get("beta") if "bayesian" in (selectors or "bayesian") else None
+    return parameters if beta is None else {"beta": beta} | parameters
 
 
 def json_or_text(value: str) -> Any:

@@ -16,6 +16,7 @@ from mesa_gabm.reddit.report.threads import conversation, sample_threads
 from mesa_gabm.reddit.times import as_text
 from mesa_gabm.reporting.blocks import excerpt, figure, new_table
 from mesa_gabm.runs import RunFolder
+from mesa_gabm.runs.report import evidence
 
 _ITEMS_A_THREAD = 4
 
@@ -43,6 +44,9 @@ def reddit(
     )
     RedditSettings.check(parameters)
     folder = RunFolder(out)
+    if not parameters.keys() & {"beta", "signals"}:
+        selector = selector or folder.earlier_defaults().get("selector")
+    parameters = options.deciding(parameters, folder, selector)
     with console.status("Reading the data and loading the model"):
         settings = options.engine_settings(engine)
         model = RedditModel(data or None, selector, llm, backend, settings, seed, server, **parameters)
@@ -68,6 +72,7 @@ def reddit(
         _show_threads(run.items)
     console.print()
     show(summarise_reddit(run.metrics))
+    show(evidence(run))
     show_usage(model.usage)
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
 

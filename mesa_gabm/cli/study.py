@@ -10,10 +10,11 @@ from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.studies import Study, StudyResults, estimate_tokens, read_study, run_study
+from mesa_gabm.studies.display.evidence import compare_wordings, summarise_arms, summarise_precision
+from mesa_gabm.studies.display.summary import summarise_effects, summarise_means
 from mesa_gabm.studies.models import MODELS
 from mesa_gabm.studies.references import is_path
 from mesa_gabm.studies.study import AT_ONCE
-from mesa_gabm.studies.summary import summarise_effects, summarise_means
 from mesa_gabm.turns import Usage
 
 _OUTCOMES_SHOWN = 8
@@ -32,6 +33,13 @@ def study(
         str | None, Option(metavar="ADDRESS", help="A Ray cluster to spread the seeds over, or local.")
     ] = None,
     at_once: Annotated[int, Option(min=1, help="How many runs share batches in one process.")] = AT_ONCE,
+    precision: Annotated[
+        list[str] | None,
+        Option(metavar="OUTCOME=MARGIN", help="Say how many seeds it takes to know an effect within this margin."),
+    ] = None,
+    wording: Annotated[
+        list[str] | None, Option(help="Repeat the study under this wording too: reordered or relabelled.")
+    ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check the study and estimate its tokens, with no model.")
     ] = False,
@@ -48,6 +56,10 @@ def study(
         engine=plan.parameters.get("engine", {}) | settings if settings else None,
     )
     plan = plan.with_parameters(**{key: _as_typed_here(plan, key, value) for key, value in given.items()})
+    if precision:
+        plan = plan.check(dict(plan) | {"precision": _margins(precision)})
+    if wording:
+        plan = plan.check(dict(plan) | {"grid": plan.grid | {"wording": list(dict.fromkeys(["standard", *wording]))}})
     console.print(f"{plan.title}: {len(plan.runs)} runs, over {len(plan.seeds)} seeds.")
     if len(plan.conditions) > 1 and not plan.controls:
         console.print("No condition is the control, so there will be means but no effects.")
@@ -68,8 +80,13 @@ def study(
         )
     shown = results.headline[:_OUTCOMES_SHOWN]
     show([*summarise_means(results.summary, shown), *summarise_effects(results.effects, shown)])
-    if unknown := [name for name in plan.headline if name not in set(results.results["outcome"])]:
-        console.print(f"No run has the outcome {unknown[0]!r} of the headline. summary.csv lists all that there are.")
+    show([*compare_wordings(results.effects, shown), *summarise_precision(results.seeds_asked_for())])
+    if results.whole_runs:
+        show(summarise_arms(results.signals))
+    known = set(results.results["outcome"])
+    for key, names in [("headline", plan.headline), ("precision", plan.precision)]:
+        if isinstance(names, list | dict) and (unknown := [name for name in names if name not in known]):
+            console.print(f"No run has the outcome {unknown[0]!r} of the {key}. summary.csv lists all that there are.")
     show_usage(Usage(**results.info["usage"]))
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
     if results.failures:
@@ -86,13 +103,22 @@ class _RunningUsage:
         return sum(getattr(part, count) for part in self.parts)
 
 
+def _margins(given: list[str]) -> Any:
+    """One number, or one for each outcome named."""
+    margins = {name: options.json_or_text(margin) for name, _, margin in (one.rpartition("=") for one in given)}
+    if "" in margins and len(given) > 1:
+        raise InputError("--precision takes one margin for all outcomes, or OUTCOME=MARGIN for each.")
+    return margins.get("", margins)
+
+
 def _as_typed_here(plan: Study, key: str, value: Any) -> Any:
     """Paths on the command line start at the working folder. Only our own models read numbers from strings."""
     if is_path(key, value):
         return Path(value).expanduser().resolve()
     if key == "data":
         return [path.resolve() for path in value]
-    return options.json_or_text(value) if isinstance(value, str) and plan.model not in MODELS else value
+    as_json = isinstance(value, str) and (plan.model not in MODELS or "." in key)
+    return options.json_or_text(value) if as_json else value
 
 
 def _show_estimate(plan: Study) -> None:
@@ -104,7 +130,8 @@ def _show_estimate(plan: Study) -> None:
             *(float(f"{count:.2g}") for count in counts)
         ),
         "It assumes four characters a token, a perfect prefix cache, texts of full length, "
-        "and a model that needs the fewest probes. Budget up to twice as much.",
+        "and a model that needs the fewest probes. Budget up to twice as much, "
+        "and more if the model's opinion proves to be worth a fitted weight.",
     )
 
 

@@ -19,7 +19,7 @@ from pydantic_core import to_json
 
 from mesa_gabm.core import GenerativeModel, Intervention
 from mesa_gabm.core.interventions import name_of
-from mesa_gabm.selection import ActionSelector, describe
+from mesa_gabm.selection import ActionSelector, Signal, describe
 
 
 def is_ours(kind: type) -> bool:
@@ -31,7 +31,7 @@ def described(value: Any) -> Any:
     """A setting as JSON values that are the same in every process. Code is known by its name."""
     if isinstance(value, Intervention):
         return value.described()
-    if isinstance(value, ActionSelector):
+    if isinstance(value, ActionSelector | Signal):
         return describe(value)
     if isinstance(value, Mapping):
         return {str(name): described(part) for name, part in value.items()}

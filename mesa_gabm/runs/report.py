@@ -1,19 +1,40 @@
 """A run's report, which its domain fills."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
-from mesa_gabm.reporting.blocks import Block, Picture
-from mesa_gabm.reporting.figures import picture_of
+from mesa_gabm.reporting.blocks import Block, Picture, Words
+from mesa_gabm.reporting.evidence import EVIDENCE, NO_SIGNALS, explain_signals, plot_weights, summarise_signals
+from mesa_gabm.reporting.figures import Panel, picture_of
 from mesa_gabm.reporting.methods import describe_methods
-from mesa_gabm.reporting.report import CLOSENESS, METHODS, Report
+from mesa_gabm.reporting.report import CLOSENESS, METHODS, Report, Sections
 from mesa_gabm.runs.domain import Domain
 from mesa_gabm.runs.run import Run
+
+_DECISIONS_DRAWN = 12
 
 
 def closeness(domain: Domain, run: Run) -> Iterator[Block]:
     if run.info["parameters"].get("interventions"):
         yield "This run has interventions that the real people did not, so a gap from them need not be an error."
     yield from domain.closeness(run)
+
+
+def evidence(run: Run) -> Iterator[Words]:
+    """Which signals each decision used, and which not. A record without the entry cannot say."""
+    if "signals" in run.tables and "status" in run.signals:
+        yield from summarise_signals(run.signals)
+        yield from explain_signals(run.signals)
+    elif "decisions" in run.tables:
+        yield NO_SIGNALS if "evidence" in run.info else "This run has no record of its signals."
+
+
+def weight_panels(run: Run) -> list[Panel]:
+    """A plot for each decision that has a fitted weight."""
+    if "weights" not in run.tables or "status" not in run.weights:
+        return []
+    decisions = run.weights["decision"][run.weights["status"] == "fitted"].unique()
+    return [partial(plot_weights, run.weights, decision=name) for name in decisions[:_DECISIONS_DRAWN]]
 
 
 def methods(domain: Domain, run: Run) -> Iterator[Block]:
@@ -24,5 +45,10 @@ def run_report(domain: Domain, run: Run) -> tuple[Report, Mapping[str, Picture]]
     """The report, and by name the figures in it."""
     run = domain.anonymiser().run(run)
     figures = {name: picture_of(panels) for name, panels in domain.figures(run).items() if panels}
-    lead = {CLOSENESS: closeness(domain, run), "Figures": figures.values()}
-    return Report.of(domain.title(run), lead, domain.sections(run), {METHODS: methods(domain, run)}), figures
+    weights = {"figure-weights": picture_of(panels)} if (panels := weight_panels(run)) else {}
+    lead: Sections = {
+        CLOSENESS: closeness(domain, run),
+        "Figures": figures.values(),
+        EVIDENCE: [*evidence(run), *weights.values()],
+    }
+    return Report.of(domain.title(run), lead, domain.sections(run), {METHODS: methods(domain, run)}), figures | weights

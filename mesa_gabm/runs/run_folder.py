@@ -17,6 +17,7 @@ from pyarrow.parquet import read_table
 
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
+from mesa_gabm.reporting.evidence import in_brief
 from mesa_gabm.runs.domain import Domain, domain_of
 from mesa_gabm.runs.folders import REPORT, Folder, changes
 from mesa_gabm.runs.recording import as_json, own_arguments
@@ -65,6 +66,16 @@ class RunFolder(Folder):
     @property
     def responses(self) -> Path:
         return self.path / "responses.sqlite"
+
+    def earlier_defaults(self) -> dict[str, Any]:
+        """The `selector` and `beta` of a run from before weights were fitted, whose command may have named neither."""
+        record = self.earlier()
+        if record is None or "evidence" in record:
+            return {}
+        parameters = record["parameters"]
+        selectors = [parameters.get("selector"), *parameters.get("players", {}).values()]
+        beta = next(({"beta": one["beta"]} for one in selectors if one and "beta" in one), {})
+        return beta | ({"selector": selectors[0]["name"].lower()} if selectors[0] else {})
 
     def check(self, model: GenerativeModel, **purpose: Any) -> dict[str, Any]:
         """The model's description, or an `InputError` if the folder holds another's. No engine is loaded."""
@@ -173,6 +184,7 @@ class RunFolder(Folder):
             "package": version("mesa-gabm"),
             "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
             **self.description,
+            "evidence": in_brief(model.evidence()["signals"]),
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
             "counts": dict(model.counts),
         }

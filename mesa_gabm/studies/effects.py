@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from mesa_gabm.studies.basis import Basis, caveats, named, rests_on, why_not_estimable
-from mesa_gabm.studies.intervals import bounds
+from mesa_gabm.studies.inference.basis import Basis, caveats, named, rests_on, why_not_estimable
+from mesa_gabm.studies.inference.intervals import bounds
 
 NO_DIFFERENCE = "No pair of runs differed, so the interval says nothing of effects too rare to have come up."
 TOO_FEW = "There are too few seeds to trust the interval. Run five or more."

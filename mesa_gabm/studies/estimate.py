@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mesa_gabm.backends import ResponseStore, StoredBackend
-from mesa_gabm.selection import describe
+from mesa_gabm.selection import Meaning, Signal, describe
+from mesa_gabm.selection.learning import Learning, Response
 from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.plan import Study, read_study
 from mesa_gabm.studies.study import check_study
-from mesa_gabm.turns import KeyedRandom, Score, Scores, Text, Usage, Write
+from mesa_gabm.turns import KeyedRandom, Score, Scores, Text, Turn, Usage, Write
 
 _CHARACTERS_A_TOKEN = 4
 _BLOCK = 16 * _CHARACTERS_A_TOKEN
@@ -62,6 +63,13 @@ class _Meter:
         return Usage(whole + _TEMPLATE_TOKENS, new + options)
 
 
+class _WithoutEmbeddings(Learning):
+    """Embeddings cost no tokens, and their model would have to be loaded."""
+
+    def response(self, selector: Any, name: str, signals: Sequence[Signal], budget: int) -> Turn[Response]:
+        return super().response(selector, name, [one for one in signals if not isinstance(one, Meaning)], budget)
+
+
 def estimate_tokens(study: Study | Mapping[str, Any] | str | Path) -> Usage:
     """The tokens of a whole study from empty stores. No model is loaded or downloaded, and nothing is kept.
 
@@ -78,6 +86,7 @@ def estimate_tokens(study: Study | Mapping[str, Any] | str | Path) -> Usage:
                 continue
             choice, selector = study.engine_choice(run), f"{KeyedRandom.of(describe(model.selector)).bits():x}"
             meter = _Meter({"model": choice}, selector, prefixes[choice])
+            model.learning = _WithoutEmbeddings(**vars(model.learning))
             model.language.share(ResponseStore(Path(scratch) / f"{selector}.sqlite"))
             model.language.engine = StoredBackend(meter, probes, probes_only=True)
             for _, error in run_merged([model], study.steps):

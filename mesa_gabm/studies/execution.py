@@ -15,7 +15,7 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError, ServerUnavailable
 from mesa_gabm.runs import RunFolder
 from mesa_gabm.runs.folders import changes
-from mesa_gabm.studies.basis import Basis
+from mesa_gabm.studies.inference.basis import Basis
 from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.plan import PlannedRun, Study
 from mesa_gabm.turns import Usage

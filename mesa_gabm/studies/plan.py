@@ -20,8 +20,10 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.settings import Checked, Settings
 from mesa_gabm.errors import InputError, UnusedSetting
 from mesa_gabm.runs.recording import described
-from mesa_gabm.studies.intervals import MOST_SEEDS
+from mesa_gabm.studies.inference.intervals import MOST_SEEDS
+from mesa_gabm.studies.inference.precision import checked
 from mesa_gabm.studies.models import DECIDERS, MODELS
+from mesa_gabm.studies.nested import flattened, root, with_value
 from mesa_gabm.studies.references import is_reference, load, resolved
 
 _COLUMNS = {"condition", "control", "outcome", "value", "runs", "pairs", "mean", "effect", "low", "high", "note"}
@@ -35,6 +37,7 @@ _CONFIDENTIAL = {
     for kind in model.intervention_kinds
     if not all(field.repr for field in kind.model_fields.values())
 }
+_SECRET = {name for kind in _CONFIDENTIAL.values() for name, field in kind.model_fields.items() if not field.repr}
 _Bound = Annotated[float, Field(allow_inf_nan=True)]
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.,=+ -]{0,79}(?<![. ])", re.ASCII)
 
@@ -96,13 +99,14 @@ class Study(Checked):
     ]
     steps: int | None = Field(None, ge=1, le=10_000_000)
     parameters: dict[str, Any] = Field({})
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
+    grid: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(flattened)] = Field({})
     conditions: dict[str, dict[str, Any]] = Field({"all": {}}, min_length=1)
     control: Annotated[list[str], BeforeValidator(_one_as_list)] = Field([])
     probes: Literal["control", "own"] = "control"
     outcomes: dict[str, Any] = Field({})
     ranges: dict[str, tuple[_Bound, _Bound]] = Field({})
     headline: list[str] = Field([])
+    precision: Annotated[float | dict[str, float], BeforeValidator(checked)] = Field({})
     ray: dict[Literal["num_cpus", "num_gpus"], Annotated[float, Field(ge=0)]] = Field({})
     folder: Path = Field(default_factory=Path.cwd)
 
@@ -130,13 +134,20 @@ class Study(Checked):
         folders = [run.folder.lower() for run in self.runs]
         if len(set(folders)) < len(folders):
             raise ValueError("A seed, a condition or a value in the grid is there twice")
+        arms = [self.arguments(run) for run in self.runs if run.seed == self.seeds[0]]
+        for key in sorted(key for key in fixed | self.grid.keys() if "." in key):
+            if not any(with_value(arguments, key.split("."), None) for arguments in arms):
+                raise ValueError(f"{key} sets a value in the table {key.rpartition('.')[0]}, which no condition has")
         return self
 
     @property
     def runs(self) -> list[PlannedRun]:
         """By seed, so that the runs which have most in common lie together."""
         cells = [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
-        labels = [dict(zip(self.grid, values, strict=True)) for values in product(*map(_labels, self.grid.values()))]
+        labels = [
+            dict(zip(self.grid, values, strict=True))
+            for values in product(*map(_labels, self.grid, self.grid.values()))
+        ]
         return [
             PlannedRun(name, cell, own, seed)
             for seed in self.seeds
@@ -168,8 +179,8 @@ class Study(Checked):
         if self.probes == "own" or not self.controls:
             return None
         own, control = self.arguments(run), self.arguments(replace(run, condition=self.controls[0]))
-        settings = {*self.conditions[run.condition], *self.conditions[self.controls[0]]} - _DECIDERS - {"interventions"}
-        if run.condition == self.controls[0] or not settings:
+        settings = set(map(root, self.conditions[run.condition] | self.conditions[self.controls[0]]))
+        if run.condition == self.controls[0] or settings <= {*_DECIDERS, "interventions"}:
             return None
         deciders = {name: value for name, value in own.items() if name in _DECIDERS}
         return {name: value for name, value in control.items() if name not in {*_DECIDERS, "interventions"}} | deciders
@@ -230,11 +241,17 @@ class Study(Checked):
             arguments["interventions"] = [
                 one for part in (shared, own) for one in (part if isinstance(part, list) else [part])
             ]
-        return arguments
+        plain = {key: value for key, value in arguments.items() if "." not in key}
+        for key in (key for key in arguments if "." in key):
+            # A condition may lack the table, as a control lacks an intervention.
+            plain = with_value(plain, key.split("."), arguments[key]) or plain
+        return plain
 
 
-def _labels(values: list[Any]) -> list[Any]:
+def _labels(key: str, values: list[Any]) -> list[Any]:
     """Values that differ only in what a label may not show, such as usernames, are numbered."""
+    if root(key) == "interventions" and key.rpartition(".")[2] in _SECRET:
+        return list(range(1, len(values) + 1))
     labels = [value if isinstance(value, str | int | float) else json.dumps(_described(value)) for value in values]
     return [
         f"{label} ({index + 1})" if labels.count(label) > values.count(value) else label

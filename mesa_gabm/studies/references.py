@@ -41,6 +41,8 @@ def _names_in(file: Path, stamp: int) -> dict[str, Any]:
 
 def resolved(value: Any, folder: Path, key: str = "") -> Any:
     """A parameter with its paths taken from the study's folder, and its code loaded."""
+    if key == "signals":
+        return _signals(value, folder)
     if isinstance(value, Mapping) and key in ("", "interventions"):
         return {name: resolved(part, folder, name) for name, part in value.items()}
     if isinstance(value, Mapping) and key == "players":
@@ -53,3 +55,21 @@ def resolved(value: Any, folder: Path, key: str = "") -> Any:
         found = load(value, folder)
         return found() if isinstance(found, type) else found
     return value
+
+
+def _signals(given: Any, folder: Path) -> Any:
+    """In any of the forms that `make_signals` takes."""
+    if isinstance(given, Mapping):
+        return {name: _signal(one, folder) for name, one in given.items()}
+    if isinstance(given, str):
+        given = [name.strip() for name in given.split(",") if name.strip()]
+    return [_signal(one, folder) for one in given] if isinstance(given, list | tuple) else given
+
+
+def _signal(given: Any, folder: Path) -> Any:
+    if not isinstance(given, Mapping):
+        return load(given, folder)
+    table = {name: load(value, folder) if name == "kind" else value for name, value in given.items()}
+    if isinstance(model := table.get("model"), str) and (model.startswith(".") or (folder / model).is_dir()):
+        table["model"] = str((folder / model).resolve())
+    return table

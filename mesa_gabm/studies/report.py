@@ -7,16 +7,23 @@ from functools import partial
 from pathlib import Path
 
 from mesa_gabm.reporting.blocks import Block, Json
+from mesa_gabm.reporting.evidence import EVIDENCE
 from mesa_gabm.reporting.figures import Panel, picture_of
 from mesa_gabm.reporting.report import CLOSENESS, METHODS, Report, Sections
 from mesa_gabm.reporting.style import palette
 from mesa_gabm.runs import Anonymiser, Domain, read_run
 from mesa_gabm.runs.report import closeness, methods
-from mesa_gabm.studies.plots import plot_effects, plot_outcome
+from mesa_gabm.selection.terms import DRAWS
+from mesa_gabm.studies.display.evidence import compare_wordings, summarise_arms, summarise_precision
+from mesa_gabm.studies.display.plots import plot_effects, plot_outcome
+from mesa_gabm.studies.display.summary import arm_name, summarise_effects, summarise_means
 from mesa_gabm.studies.results import StudyResults
-from mesa_gabm.studies.summary import arm_name, summarise_effects, summarise_means
 
 _OUTCOMES_DRAWN = 12
+_DRAWN_WEIGHTS = (
+    f" Where weights are fitted, seeds take turns among {DRAWS} draws of them, and an interval comes instead from a "
+    "random-effects model that covers the variance between draws in full."
+)
 
 
 def study_report(domain: Domain, study: StudyResults, path: Path) -> Report:
@@ -34,6 +41,8 @@ def study_report(domain: Domain, study: StudyResults, path: Path) -> Report:
     lead = [*failures, f"The first run: {name}. Every run's folder has its own report.", *closeness(domain, first)]
     seeds = ", ".join(map(str, sorted({run["seed"] for run in study.info["runs"]})))
     design = f"{len(names)} runs, with the seeds {seeds}. Intervals are Student's, over seeds."
+    if "status" in study.signals and (study.signals["status"] == "fitted").any():
+        design += _DRAWN_WEIGHTS
     own = Report.of(title, domain.sections(first)).sections
     return Report.of(
         title,
@@ -58,7 +67,13 @@ def _comparisons(domain: Domain, study: StudyResults, path: Path, arms: dict[str
     differences = [partial(plot_effects, effects, name) for name in drawn if name in set(effects["outcome"])]
     return {
         "Conditions": [*_drawn([*means, *domain.study_panels(metrics, colours)]), *summarise_means(summary, outcomes)],
-        "Effects": [*_drawn(differences), *summarise_effects(effects, outcomes)],
+        "Effects": [
+            *_drawn(differences),
+            *summarise_effects(effects, outcomes),
+            *compare_wordings(effects, outcomes),
+            *map(hidden.text, summarise_precision(study.seeds_asked_for())),
+        ],
+        EVIDENCE: summarise_arms(hidden.within(study.signals)) if "tables" in study.info else [],
     }
 
 

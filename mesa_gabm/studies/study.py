@@ -13,13 +13,14 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.runs import RunFolder, domain_of
 from mesa_gabm.runs.folders import changes
-from mesa_gabm.studies.basis import Basis
 from mesa_gabm.studies.cluster import execute_on_ray
 from mesa_gabm.studies.effects import paired_effects, summarise
 from mesa_gabm.studies.execution import Result, execute
+from mesa_gabm.studies.inference.basis import Basis
+from mesa_gabm.studies.nested import root
 from mesa_gabm.studies.plan import Study, read_study
 from mesa_gabm.studies.report import study_report
-from mesa_gabm.studies.results import TABLES, StudyFolder, StudyResults, load_study
+from mesa_gabm.studies.results import EVIDENCE_TABLES, TABLES, StudyFolder, StudyResults, load_study
 from mesa_gabm.turns import Usage
 
 AT_ONCE = 32
@@ -40,7 +41,7 @@ def check_study(study: Study, out: Path | None = None) -> None:
                 model = study.build(run)
                 model.timeline.check()
                 unused[run.arm] = set(model.unused_settings)
-                if own := sorted(unused[run.arm] & study.conditions[run.condition].keys()):
+                if own := sorted(unused[run.arm] & set(map(root, study.conditions[run.condition]))):
                     raise InputError(f"{own[0]} changes nothing, since this selector has no use for it.")
             except InputError as error:
                 raise InputError(f"In the condition {run.arm}: {error}") from None
@@ -107,7 +108,7 @@ def _complete(
     if rest := [run for run in study.runs if run.folder not in ended]:
         collect(execute_on_ray(study, rest, path, at_once, ray) if ray else execute(study, rest, path, at_once, watch))
     results = _tabulate(study, [ended[run.folder] for run in study.runs])
-    for name in TABLES:
+    for name in results.info["tables"]:
         folder.write_csv(f"{name}.csv", getattr(results, name))
         with folder.replacing(f"{name}.parquet") as file:
             getattr(results, name).to_parquet(file, index=False)
@@ -149,7 +150,17 @@ def _tabulate(study: Study, ended: Sequence[Result]) -> StudyResults:
     summary = summarise(results, grid, ranges, bases)
     # Plots of either table give each condition the same colour by this.
     summary.attrs = effects.attrs = {"conditions": list(study.conditions)}
-    return StudyResults(_info(study, ended, finished=True), results, summary, effects)
+    evidence = (_by_arm(ended, table) for table in EVIDENCE_TABLES)
+    return StudyResults(_info(study, ended, finished=True), results, summary, effects, *evidence)
+
+
+def _by_arm(ended: Sequence[Result], table: str) -> pd.DataFrame:
+    """The seeds of an arm share a fit, but a short run may not come to every decision."""
+    parts = {(one.run.condition, one.run.arm, one.run.seed): one.evidence[table] for one in ended if one.evidence}
+    if not parts:
+        return pd.DataFrame()
+    rows = pd.concat(parts, names=["condition", "arm", "seed", "row"]).reset_index(["condition", "arm"])
+    return rows.drop_duplicates(list(rows.select_dtypes(exclude="float")), ignore_index=True)
 
 
 def _require_one_engine(study: Study, ended: Sequence[Result]) -> None:
@@ -176,6 +187,8 @@ def _info(study: Study, ended: Sequence[Result], finished: bool) -> dict[str, An
         "title": study.title,
         "grid": list(study.grid),
         "headline": study.headline,
+        "precision": study.precision,
+        "tables": [*TABLES, *EVIDENCE_TABLES],
         "usage": asdict(usage),
         "runs": [
             {"folder": one.run.folder, "condition": one.run.condition, "cell": one.run.labels, "seed": one.run.seed}

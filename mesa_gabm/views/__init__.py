@@ -15,8 +15,9 @@ from mesa_gabm.reddit.report.calibration.plots import plot_beta, plot_rate_error
 from mesa_gabm.reddit.report.plots import plot_activity, plot_days, plot_depths, plot_depths_by_condition, plot_measures
 from mesa_gabm.reddit.report.threads import plot_thread
 from mesa_gabm.reporting.decisions import plot_decision, plot_decision_rates
+from mesa_gabm.reporting.evidence import plot_weights
 from mesa_gabm.reporting.reporters import plot_reporter
-from mesa_gabm.studies.plots import plot_effects, plot_outcome
+from mesa_gabm.studies.display.plots import plot_effects, plot_outcome
 
 __all__ = [
     "plot_activity",
@@ -42,4 +43,5 @@ __all__ = [
     "plot_rounds",
     "plot_thread",
     "plot_trajectories",
+    "plot_weights",
 ]

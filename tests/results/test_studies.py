@@ -20,7 +20,7 @@ from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.study import check_study
 
 MODELS = Path(__file__).parents[2] / "models"
-SMALL = {"cutoff": "2024-06-01T16:00", "hours": 2, "max_probes": 3, "feed_length": 4}
+SMALL = {"cutoff": "2024-06-01T16:00", "hours": 2, "max_probes": 3, "feed_length": 4, "beta": 1}
 MORE_POSTS = {"kind": "scale-rates", "at": 1, "decision": "action", "option": "post", "factor": 5}
 ARMS = {"control": {}, "twin": {}, "more": {"interventions": [MORE_POSTS]}}
 
@@ -177,7 +177,8 @@ def test_a_finished_study_replays_with_no_model_and_can_grow_but_not_change(tmp_
 def test_changed_code_does_not_replace_a_finished_study(tmp_path):
     def study(share, seeds=1):
         rule = {"kind": "moderator", "matches": lambda item: item.time % 1 < share}
-        return design("none", seeds=seeds, conditions={"a": {"interventions": [rule]}})
+        parameters = SMALL | {"llm": "none", "beta": 0}
+        return design(None, seeds=seeds, parameters=parameters, conditions={"a": {"interventions": [rule]}})
 
     run_study(study(0), tmp_path)
     first = contents(tmp_path)

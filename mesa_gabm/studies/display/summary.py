@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from mesa_gabm.reporting.blocks import Json, Words, figure, new_table
+from mesa_gabm.studies.inference.basis import ASSUMED, NOT_ESTIMABLE
 
 
 def grid_of(table: pd.DataFrame) -> list[str]:
@@ -15,6 +16,21 @@ def grid_of(table: pd.DataFrame) -> list[str]:
 
 def arm_name(row: Json, grid: Sequence[str]) -> str:
     return ", ".join([row["condition"], *(f"{key}={row[key]}" for key in grid)])
+
+
+def contrast_name(row: Json, grid: Sequence[str]) -> str:
+    return f"{arm_name(row, grid)} - {row['control']}"
+
+
+def warning_of(effect: Json) -> str:
+    """What of an effect's note must stand right beside its number."""
+    return "not estimable" if NOT_ESTIMABLE in effect["note"] else "assumed weight" * (ASSUMED in effect["note"])
+
+
+def effect_in_words(effect: Json) -> str:
+    if pd.isna(effect["effect"]):
+        return warning_of(effect) or "-"
+    return ", ".join(filter(None, [_span(effect["effect"], effect["low"], effect["high"]), warning_of(effect)]))
 
 
 def _span(value: float, low: float, high: float) -> str:
@@ -40,8 +56,12 @@ def summarise_effects(effects: pd.DataFrame, outcomes: Sequence[str]) -> Iterato
     for outcome in outcomes:
         for index, row in enumerate(effects[effects["outcome"] == outcome].to_dict("records")):
             mark = str(notes.setdefault(row["note"], len(notes) + 1)) if row["note"] else ""
-            contrast = f"{arm_name(row, grid_of(effects))} - {row['control']}"
-            effect = _span(row["effect"], row["low"], row["high"])
+            contrast, effect = contrast_name(row, grid_of(effects)), effect_in_words(row)
             table.add_row("" if index else outcome, contrast, str(row["pairs"]), effect, mark)
     yield table
     yield from (f"{number}. {note}" for note, number in notes.items())
+    if "rests_on" in effects:
+        shown = effects[effects["outcome"].isin(outcomes) & effects["rests_on"].astype(bool)]
+        for basis, own in shown.groupby("rests_on", sort=False):
+            names = dict.fromkeys(contrast_name(row, grid_of(effects)) for row in own.to_dict("records"))
+            yield f"Signals behind {' and '.join(names)}: {basis}."

@@ -50,7 +50,7 @@ def named(runs: Iterable[Basis], *statuses: str) -> str:
 
 def rests_on(runs: Sequence[Basis]) -> str:
     parts = [f"{status}: {names}" for status in ("fitted", "assumed") if (names := named(runs, status))]
-    return "; ".join(parts) or "no weighted signal"
+    return "; ".join(parts) or "none"
 
 
 def rests_on_fitted(effect: Mapping[Any, Any]) -> bool:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mesa_gabm.reporting.style import COLOURS, literal, palette
-from mesa_gabm.studies.summary import arm_name, grid_of
+from mesa_gabm.studies.display.summary import arm_name, grid_of, warning_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +18,9 @@ def _intervals(table: pd.DataFrame, outcome: str, value: str, ax: "Axes") -> Non
     for place, row in enumerate(rows):
         ax.hlines(place, row["low"], row["high"], color=colours[row["condition"]], linewidth=2)
         ax.scatter(row[value], place, color=colours[row["condition"]], zorder=3)
+        if "control" in row and (warning := warning_of(row)):
+            where = (0 if pd.isna(row[value]) else row[value], place)
+            ax.annotate(warning, where, (4, 5), textcoords="offset points", fontsize="small", color="0.3")
     labels = [arm_name(row, grid) + (f"\nagainst {row['control']}" if "control" in row else "") for row in rows]
     ax.set_yticks(range(len(rows)), list(map(literal, labels)), fontsize="small")
     ax.set(ylim=(len(rows) - 0.5, -0.5), title=literal(outcome.replace("_", " ")))
