@@ -30,6 +30,7 @@ class Finding:
         gain_error: That gain's standard error.
         weights: By name, each number's weight and standard error. A vector has the spread of its part instead.
         terms: The term at the fitted weights, and at each draw of them.
+        terms_in_a_run: The same with offsets for simulated contexts, where the model has a pilot.
     """
 
     signal: Signal
@@ -40,10 +41,12 @@ class Finding:
     note: str = ""
     weights: Mapping[str, tuple[float, float | None]] = field(default_factory=dict)
     terms: Sequence[Term] = ()
+    terms_in_a_run: Sequence[Term] = ()
     failed: bool = False
 
     def term(self, draw: int) -> Term:
-        return self.terms[draw if len(self.terms) > 1 else 0]
+        terms = self.terms_in_a_run or self.terms
+        return terms[draw if len(terms) > 1 else 0]
 
 
 def read_cases(signal: Signal, cases: Sequence[Case]) -> Turn[list[Values]]:
@@ -91,8 +94,9 @@ def _judged(signal: Signal, choices: Choices, columns: Columns, table: np.ndarra
     count, split = len(choices.cases), len(choices.cases) * (3 if columns.width == 1 else 4) // 6
     (earlier, fitted_rows), (later, judged_rows) = choices.part(0, split), choices.part(split, count)
     known = table[fitted_rows]
-    weights = Regression(earlier, columns, known).weights
-    if not weights.any():
+    regression = Regression(earlier, columns, known)
+    weights = regression.weights
+    if not regression.varies:
         return Finding(signal, "dropped", count, note="Its numbers do not vary.")
     scores = table[judged_rows].clip(known.min(axis=0), known.max(axis=0)) @ weights
     gain, error = later.mean(later.gains(scores + later.spread_out(earlier.offsets(known @ weights))))
