@@ -30,8 +30,8 @@ import pandas as pd
 import typer
 
 from mesa_gabm import Bayesian, Case, Decision, GenerativeAgent, GenerativeModel, RedditModel, Turn, read_trace
-from mesa_gabm.studies.basis import Basis
 from mesa_gabm.studies.effects import paired_effects
+from mesa_gabm.studies.inference.basis import Basis
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from helpers import FakeBackend
@@ -153,8 +153,8 @@ def _effects_of_a_discount(records: list[dict[str, Any]], seeds: int) -> pd.Data
 
 
 @app.command()
-def effects(worlds: int = 100, seeds: int = 10) -> None:
-    shop = Shop()
+def effects(worlds: int = 100, seeds: int = 10, sales: int = 600) -> None:
+    shop = Shop(sales=sales)
     found = pd.concat(_effects_of_a_discount(shop.records(world), seeds) for world in range(worlds))
     truth = shop.share_buying(discounted=True) - shop.share_buying(discounted=False)
     for outcome, own in found.groupby("outcome"):
