@@ -116,7 +116,7 @@ class Meaning(Signal):
 
     reads_words = True
 
-    def __init__(self, model: str | Path = DEFAULT_EMBEDDINGS, *, max_cases: int = 3000, **common: Any) -> None:
+    def __init__(self, model: str | Path = DEFAULT_EMBEDDINGS, *, max_cases: int = 6000, **common: Any) -> None:
         super().__init__(max_cases=max_cases, **common)
         self.model = str(Path(model).expanduser()) if str(model).startswith("~") else str(model)
 
@@ -133,6 +133,8 @@ class Meaning(Signal):
         values = {
             "length": np.log1p([len(text) for text in texts]),
             "question mark": np.array(["?" in text for text in texts]),
+            "ends in a question mark": np.array([text.endswith("?") for text in texts]),
+            "exclamation mark": np.array(["!" in text for text in texts]),
             "embedding": vectors,
         }
         return values | ({"likeness to own texts": vectors @ np.mean(own, axis=0)} if own else {})

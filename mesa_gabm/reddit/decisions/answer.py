@@ -17,6 +17,14 @@ _ASK = "The last comment is a reply to you. Do you answer it, or ignore it? Say 
 _REORDERED = "The last comment is a reply to you. Do you ignore it, or answer it? Say one word: ignore or answer."
 _RELABELLED = "The last comment is a reply to you. Do you answer it (A), or ignore it (B)? Say A or B."
 _COMMENTS_LOOKED_AT = 100
+_FOR_POSTERS = (
+    "log of minutes that it took",
+    "log of minutes since own last item",
+    "log of replies answered there",
+    "log of replies left unanswered there",
+    "log of own items",
+    "share of answers in own items",
+)
 _DEPTHS = ("depth 1", "depth 2", "depth 3-4", "depth 5 or more")
 
 
@@ -57,9 +65,9 @@ class Answer(RedditDecision):
         got = {one.id for one in lately if forum.items[one.parent_id or ""].author == user != one.author}
         answered = len(got & {one.parent_id for one in lately if one.author == user})
         recent = forum.history(user, at, RECENT)
-        away, own_post = at - (recent[-1] if recent else parent).time, post.author == user
-        return {
-            "is under own post": own_post,
+        away = at - (recent[-1] if recent else parent).time
+        features: dict[str, float] = {
+            "is under own post": post.author == user,
             "is to own post": parent.is_post,
             "is by the poster": reply.author is not None and reply.author == post.author,
             "is itself an answer": notification.in_dialogue,
@@ -72,13 +80,17 @@ class Answer(RedditDecision):
             "log of replies left unanswered there": math.log1p(len(got) - answered),
             "share of replies answered there": (answered + 0.5) / (len(got) + 1),
             "log of minutes since own last item": log_minutes(away),
-            "the same, under own post": log_minutes(away) * own_post,
+            "log of earlier replies to the same item": math.log1p(sum(one.parent_id == parent.id for one in lately)),
+            "log of own items there": math.log1p(sum(item.thread_id == post.id for item in recent)),
+            "share of posts in own items": sum(item.is_post for item in recent) / (len(recent) + 1),
             "log of own items": math.log1p(len(recent)),
             "log of own items in the last day": math.log1p(sum(at - item.time < DAY for item in recent)),
             "share of answers in own items": (sum(map(forum.is_answer, recent)) + 0.5) / (len(recent) + 2),
             "log of the replier's items": math.log1p(min(RECENT, forum.item_count(reply.author, at))),
             "the community's pace in the next hours": self.scene.habits.activity.clock.pace(at, 3 * HOUR),
         }
+        # Posters host their threads, and so weigh the same things otherwise.
+        return features | {f"{name}, if to own post": features[name] * parent.is_post for name in _FOR_POSTERS}
 
     def probes(self) -> Probes:
         settled = self.scene.habits.conversations.settled
