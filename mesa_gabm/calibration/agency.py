@@ -9,7 +9,7 @@ import pandas as pd
 
 from mesa_gabm.calibration.bench import Bench, Progress
 from mesa_gabm.calibration.cases import Scored, replay
-from mesa_gabm.calibration.scoring import brier_scores, estimate, information, log_losses
+from mesa_gabm.calibration.scoring import brier_scores, case_table, estimate, information, log_losses
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.selection import Case, Probes, Rewording
@@ -32,9 +32,9 @@ class AgencyTest:
     """The outcome of `agency_test`.
 
     Attributes:
-        choice: The one beta for all decisions together, which is what a simulation takes.
+        choice: The one beta for all decisions together, for a simulation with the paper's selector.
         findings: For each name of decision, the JSON values that docs/calibration.md describes.
-        cases: A row for each test case, with each selector's probability of the real choice.
+        cases: A row for each test case, in their order, with each selector's probability of the real choice.
     """
 
     choice: BetaChoice
@@ -101,11 +101,12 @@ def agency_test(
     )
     findings, tables = {}, []
     for name in names:
-        group = [trial for trial in trials if trial.case.decision.name == name]
+        places = [place for place, case in enumerate(test) if case.decision.name == name]
+        group = [trials[place] for place in places]
         predictions = _predictions(group, bench.beta, choices[name].beta)
         findings[name] = _findings(group, predictions, bench.beta, choices[name])
-        tables.append(_table([trial.case for trial in group], predictions))
-    return AgencyTest(_choose(validation, replays), findings, pd.concat(tables, ignore_index=True))
+        tables.append(_table([trial.case for trial in group], predictions).set_axis(places))
+    return AgencyTest(_choose(validation, replays), findings, pd.concat(tables).sort_index())
 
 
 def _try(
@@ -191,6 +192,6 @@ def _robustness(trials: Sequence[_Trial], rewording: str, beta: float) -> dict[s
 
 
 def _table(cases: Sequence[Case], predictions: dict[str, list[np.ndarray]]) -> pd.DataFrame:
-    rows = [(case.decision.name, str(case.user), case.choice, case.weight, case.decision.prompt) for case in cases]
-    given = {selector: np.exp(-log_losses(cases, own)) for selector, own in predictions.items()}
-    return pd.DataFrame(rows, columns=["decision", "user", "choice", "weight", "prompt"]).assign(**given)
+    # In tables of cases, `bayesian` is the selector with its fitted signals.
+    given = {name.replace("bayesian", "opinion"): np.exp(-log_losses(cases, own)) for name, own in predictions.items()}
+    return case_table(cases).assign(prompt=[case.decision.prompt for case in cases], **given)

@@ -23,9 +23,11 @@ class Bench:
         progress: Called with the stage, the requests answered and the requests in the present wave.
     """
 
-    def __init__(self, model: GenerativeModel, progress: Progress | None = None) -> None:
-        if not (model.language and isinstance(model.selector, Bayesian)):
-            raise InputError("Testing calibration needs a language model and the bayesian selector.")
+    def __init__(self, model: GenerativeModel, progress: Progress | None = None, needs_language: bool = True) -> None:
+        if not isinstance(model.selector, Bayesian):
+            raise InputError("Testing calibration needs the bayesian selector.")
+        if needs_language and not model.language:
+            raise InputError("The rate test and the agency test need a language model.")
         self.model, self.selector = model, model.selector
         # The paper's selector is tested at the weight given, or else at its own.
         self.beta = 1.0 if model.selector.beta == "fit" else model.selector.beta
@@ -45,6 +47,8 @@ class Bench:
                     self.model.usage.add(answers[request].usage)
             return [answers[request] for request in wave]
 
+        if self._progress:
+            self._progress(stage, 0, 1)
         return drive(metered(turn, usage or Usage()), answer)
 
     def reader(self, probes: Probes) -> ProbeReader:

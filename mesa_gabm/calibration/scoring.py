@@ -14,6 +14,12 @@ from mesa_gabm.selection import Case
 _LEAST_PROBABILITY = 1e-300
 
 
+def case_table(cases: Sequence[Case]) -> pd.DataFrame:
+    rows = [(case.decision.name, str(case.user), case.choice, case.weight) for case in cases]
+    types = {"decision": "str", "user": "str", "choice": "str", "weight": "float"}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
 def log_losses(cases: Sequence[Case], predictions: Sequence[np.ndarray]) -> np.ndarray:
     """-ln of the probability of each real choice."""
     given = [prediction[case.chosen] for case, prediction in zip(cases, predictions, strict=True)]

@@ -7,7 +7,6 @@ from typer import Option
 from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
-from mesa_gabm.core.language import is_null
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit import RedditModel, RedditSettings, read_trace
 from mesa_gabm.reddit.evaluation.held_out import held_out_period, require_real_data
@@ -20,7 +19,9 @@ from mesa_gabm.runs import RunFolder
 def calibration(
     out: options.Out,
     data: options.Data = None,
-    beta: Annotated[float | None, Option(help="The beta to report beside the best one. Default: 1.")] = None,
+    beta: Annotated[
+        str | None, Option(help="fit (default), or the weight at which the paper's selector is tested in place of 1.")
+    ] = None,
     llm: options.Llm = DEFAULT_LLM,
     backend: options.Backend = None,
     server: options.Server = None,
@@ -36,18 +37,16 @@ def calibration(
     users: Annotated[int, Option(min=1, help="Users in the rate test.")] = USERS,
     feeds: Annotated[int, Option(min=1, help="Feeds that each of them sees.")] = FEEDS,
     cases: Annotated[
-        int, Option(min=0, help="Real decisions of each kind, for validation and again for the test.")
+        int, Option(min=0, help="Held-out decisions of each kind that a language model reads in a test.")
     ] = CASES,
 ) -> None:
-    """Test whether a model hits the rates and whether its reading of the context helps, and choose beta."""
+    """Test which signals predict real decisions, and whether a language model hits the rates."""
     parameters = options.parameters(
         assignments, beta=beta, since=since, cutoff=cutoff, hours=hours, subreddit=subreddit
     )
     settings, folder = RedditSettings.check(parameters), RunFolder(out)
-    if is_null(llm) or settings.preset == "paper":
-        raise InputError(
-            "Calibration tests a language model on the default preset, so it takes neither none nor paper."
-        )
+    if settings.preset == "paper":
+        raise InputError("Calibration tests the default preset, so it does not take paper.")
     with console.status("Reading the data and loading the model"):
         trace = read_trace(data or None, settings.subreddit, settings.keep_usernames)
         start, length = held_out_period(trace, settings.cutoff, settings.hours if "hours" in parameters else None)
@@ -58,7 +57,7 @@ def calibration(
         )
         folder.attach(model, command="calibration", users=users, feeds=feeds, cases=cases)
     console.print(f"Cutoff: {as_text(start)}. Testing on the {length:g} hours after it.")
-    with progress_bar("Probing", None, model.usage) as bar:
+    with progress_bar("Finding real decisions", None, model.usage) as bar:
 
         def progress(stage: str, done: int, total: int) -> None:
             bar.update(bar.task_ids[0], description=stage, completed=done, total=total)
@@ -66,5 +65,6 @@ def calibration(
         results = calibrate(model, users, feeds, cases, progress)
     results.save(folder, model)
     show(summarise_calibration(results.metrics()))
-    show_usage(model.usage)
-    console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
+    if model.language:
+        show_usage(model.usage)
+    console.print(f"Saved in {out}, with the weights in weights.csv. To read it all, open {out / 'report.html'}")

@@ -175,6 +175,9 @@ class RedditModel(GenerativeModel):
     def options_by_decision(self) -> Mapping[str, Sequence[str]]:
         return {name: kind.options for name, kind in self._kinds.items()}
 
+    def decision_kinds(self) -> list[type[RedditDecision]]:
+        return [type(kind) for kind in self._kinds.values()]
+
     def probe_contexts(self, name: str) -> Probes:
         return self._kinds[name].probes() if name in self._kinds else super().probe_contexts(name)
 

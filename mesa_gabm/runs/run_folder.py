@@ -116,7 +116,7 @@ class RunFolder(Folder):
             run = domain.run_of(source, info)
             run = replace(run, info=info | {"tables": list(run.tables)}, extras=as_json(domain.extras(source, run)))
             (self._confirm if self._finished_before else self._write)(run)
-            for name in domain.csv_tables:
+            for name in run.tables.keys() & domain.csv_tables:
                 self.write_csv(f"{name}.csv", run.tables[name])
             if not (self._finished_before and (self.path / REPORT).exists()):
                 self._show(domain, run)

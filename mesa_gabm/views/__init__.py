@@ -11,7 +11,7 @@ from mesa_gabm.games.report.plots import (
     plot_rounds,
     plot_trajectories,
 )
-from mesa_gabm.reddit.report.calibration.plots import plot_beta, plot_rate_errors, plot_rates
+from mesa_gabm.reddit.report.calibration.plots import plot_beta, plot_gains, plot_rate_errors, plot_rates
 from mesa_gabm.reddit.report.plots import plot_activity, plot_days, plot_depths, plot_depths_by_condition, plot_measures
 from mesa_gabm.reddit.report.threads import plot_thread
 from mesa_gabm.reporting.decisions import plot_decision, plot_decision_rates
@@ -32,6 +32,7 @@ __all__ = [
     "plot_distance",
     "plot_effects",
     "plot_fidelity",
+    "plot_gains",
     "plot_histograms",
     "plot_means",
     "plot_measures",

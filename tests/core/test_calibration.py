@@ -94,7 +94,7 @@ def test_a_planted_context_effect_is_found_and_its_beta_recovered(true_beta):
     losses = {selector: loss["mean"] for selector, loss in found["log_loss"].items()}
     assert losses["best"] < losses["puppeteered"] < losses["best_shuffled"] and losses["best"] < losses["autonomous"]
     # The mutual information is the entropy of the rate less the mean entropy of the predictions.
-    predictions = result.cases["bayesian"]
+    predictions = result.cases["opinion"]
     entropies = [stats.entropy([p, 1 - p], base=2) for p in (result.cases["puppeteered"].iloc[0], *predictions)]
     assert found["mutual_information_bits"]["mean"] == pytest.approx(entropies[0] - np.mean(entropies[1:]), abs=0.03)
     assert abs(effect(*found["most_moved"][0]["prompt"].split()[:2])) > 2.3
@@ -194,9 +194,10 @@ def test_a_reply_counts_as_ignored_only_if_the_data_covers_its_horizon(model):
     assert not any(re.search(r'\nYou: "[^\n]*\n\nThe last', case.decision.prompt) for case in validation + test)
 
 
-def test_a_window_too_late_to_judge_replies_is_refused():
-    with pytest.raises(InputError, match="ends too soon"):
-        calibrate(RedditModel(llm=FakeBackend()))
+def test_a_window_too_late_to_judge_replies_is_said_to_be_so():
+    results = calibrate(RedditModel(llm=FakeBackend(), max_probes=4, rng=0), users=1, feeds=2)
+    assert "ends too soon" in results.notes[-1] and results.agency is None and results.rates
+    assert results.signals.findings["answer"]["cases"] == 0 < results.signals.findings["thread"]["cases"]
 
 
 def test_a_newcomers_case_is_calibrated_on_the_history_that_it_shows(model):
@@ -221,14 +222,22 @@ def test_the_command_writes_its_files_and_says_when_beta_is_zero(tmp_path, monke
     run = load_run(tmp_path)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "rates.csv"), run.rates)
     assert set(run.rates["method"]) == {"autonomous", "informed", "counted", "solved"}
-    assert set(run.metrics["agency"]) == {"action", "answer"} and len(run.cases) == 12
+    assert set(run.metrics["agency"]) == {"action", "answer"}
+    asked = run.cases.dropna(subset="opinion")
+    assert len(asked) == 12 < len(run.cases) and run.cases["prompt"].count() == asked["prompt"].count() == 12
+    assert run.cases[["puppeteered", "bayesian"]].notna().all(axis=None) and set(run.cases["weight"]) == {1}
+    for name, own in asked.groupby("decision"):
+        losses = run.metrics["agency"][name]["log_loss"]
+        for column, key in [("opinion", "bayesian"), ("puppeteered", "puppeteered")]:
+            assert np.average(-np.log(own[column]), weights=own["agency_weight"]) == pytest.approx(losses[key]["mean"])
     assert (tmp_path / "calibration.png").read_bytes().startswith(b"\x89PNG")
     assert "different run" in command(monkeypatch, "calibration", "--feeds", 5, "--cases", 6, "--out", tmp_path)
     assert json.loads((tmp_path / "run.json").read_text())["purpose"]["feeds"] == 4
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"), [(["--llm", "none"], "language model"), (["--cutoff", "2024-06-03"], "nothing to test on")]
+    ("words", "cause"),
+    [(["--set", "preset=paper"], "default preset"), (["--cutoff", "2024-06-03"], "nothing to test on")],
 )
 def test_the_command_refuses_before_a_model_loads(tmp_path, monkeypatch, words, cause):
     assert cause in command(monkeypatch, "calibration", "--llm", "/no/such/model", *words, "--out", tmp_path)

@@ -112,6 +112,7 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(run):
         ("plot_trajectories", "plot_beliefs_held"): [games.plays(), "public-goods"],
         ("plot_fidelity", "plot_means", "plot_distance", "plot_cooperation", "plot_beliefs"): [paper],
         ("plot_rounds",): [humans],
+        ("plot_gains",): [tested.signals.findings],
         ("plot_rates", "plot_rate_errors"): [tested.rates],
         ("plot_beta",): [tested.metrics()["agency"]],
         ("plot_outcome",): [study.summary, outcome],

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Trace
-from mesa_gabm.reddit.decisions import Action, Answer
+from mesa_gabm.reddit.decisions import Action, Answer, RedditDecision
 from mesa_gabm.reddit.evaluation.comparison import real_forum
 from mesa_gabm.reddit.habits.conversations import LONGEST_HORIZON
 from mesa_gabm.reddit.presets.preset import Community
@@ -55,12 +56,14 @@ class Unrun(Protocol):
     community: Community
     noise: KeyedRandom
 
+    def decision_kinds(self) -> list[type[RedditDecision]]: ...
+
 
 class HeldOut:
     """What really happened in the hours that a `RedditModel` would simulate.
 
-    Rates and probes are the model's, from before its cutoff. The first half of the hours gives the
-    validation cases, and the second half the test cases.
+    Rates, probes and the signals' weights come from before its cutoff, so all the hours can test them. The agency
+    test chooses a beta, and takes the first half of the hours for that.
     """
 
     def __init__(self, model: Unrun) -> None:
@@ -70,8 +73,39 @@ class HeldOut:
         training = simulated.training
         self._start, covered = training.cutoff, require_real_data(model.trace, training.cutoff)
         self._end = min(covered, self._start + model.settings.hours * HOUR)
-        pages = Pages(real_forum(model.trace, training, math.inf), replace(simulated.pages.layout, shown_only=False))
-        self.scene = replace(simulated, pages=pages, known_until=covered, has_text=True)
+        self._kinds, layout = model.decision_kinds(), replace(simulated.pages.layout, shown_only=False)
+        # Real decisions have their texts even where no language model would write any.
+        self._past = replace(simulated, pages=Pages(simulated.forum, layout), has_text=True)
+        pages = Pages(real_forum(model.trace, training, math.inf), layout)
+        self.scene = replace(self._past, pages=pages, known_until=covered)
+
+    def training_cases(self) -> list[Case]:
+        """The real decisions that a run fits its signals on. Their forum holds nothing real from the cutoff on."""
+        return [case for kind in self._kinds for case in kind(self._past).cases(-math.inf, self._start) or ()]
+
+    def test_cases(self) -> list[Case]:
+        """All real decisions of the held-out hours, of every kind that has any."""
+        return [case for kind in self._kinds for half in self._halves for case in half[kind]]
+
+    @cached_property
+    def _halves(self) -> list[dict[type[RedditDecision], list[Case]]]:
+        middle = (self._start + self._end) / 2
+        return [
+            {kind: kind(self.scene).cases(start, end) or [] for kind in self._kinds}
+            for start, end in [(self._start, middle), (middle, self._end)]
+        ]
+
+    def notes(self) -> list[str]:
+        """In words, what the data leaves untested."""
+        horizon, notes = self.scene.habits.conversations.horizon, []
+        if self._end == self.scene.known_until:
+            notes.append(f"The data runs on for only {(self._end - self._start) / HOUR:.0f} hours after the cutoff.")
+        if self._end + horizon > self.scene.known_until:
+            notes.append(
+                f"A reply counts as ignored only after {horizon / HOUR:.0f} hours, so replies from "
+                f"{as_text(max(self._start, self.scene.known_until - horizon))} on are not tested."
+            )
+        return notes
 
     def rate_contexts(self, users: int = 5, feeds: int = 50) -> dict[Hashable, list[Decision]]:
         """Users from seldom to very active, each with their history at the cutoff and unseen feeds."""
@@ -87,7 +121,7 @@ class HeldOut:
         }
 
     def cases(self, count: int) -> tuple[list[Case], list[Case]]:
-        """Validation and test cases: in each, up to `count` of `action` and as many of `answer`."""
+        """The agency test's validation and test cases: in each, up to `count` of `action` and as many of `answer`."""
         middle, horizon = (self._start + self._end) / 2, self.scene.habits.conversations.horizon
         if middle + horizon > self.scene.known_until:
             raise InputError(
@@ -95,8 +129,7 @@ class HeldOut:
                 "soon to tell. Choose an earlier cutoff, as held_out_period does."
             )
         halves = [
-            [case for kind in (Action, Answer) for case in self._draw(kind(self.scene).cases(start, end), count)]
-            for start, end in [(self._start, middle), (middle, self._end)]
+            [case for kind in (Action, Answer) for case in self._draw(half[kind], count)] for half in self._halves
         ]
         in_both = {case.decision.name for case in halves[0]} & {case.decision.name for case in halves[1]}
         if not in_both:

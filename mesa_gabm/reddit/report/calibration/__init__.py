@@ -1,1 +1,1 @@
-"""The tests of a language model on a subreddit, and their folder."""
+"""The tests of the signals and of a language model on a subreddit, and their folder."""

@@ -1,4 +1,4 @@
-"""Plots of the rate test and of the choice of beta."""
+"""Plots of the signal test, of the rate test and of the choice of beta."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -7,10 +7,30 @@ import numpy as np
 from scipy.stats import binom
 
 from mesa_gabm.calibration import RateTest
-from mesa_gabm.reporting.style import COLOURS, literal
+from mesa_gabm.reporting.blocks import excerpt
+from mesa_gabm.reporting.style import COLOURS, literal, nothing_yet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def plot_gains(findings: Mapping[str, Mapping[str, Any]], ax: "Axes") -> "Axes":
+    """For each decision, the held-out gain over the rates as each signal in use is added, with its 95% interval."""
+    bars = []
+    for name, found in findings.items():
+        own = [(f"{name}, + {excerpt(step['signal'], 24)}", step["gain"]) for step in found["steps"] if step["gain"]]
+        bars += own or ([(name, found["gain"])] if found["gain"] else [])
+    if not bars:
+        return nothing_yet(ax, "No real decision to test on")
+    for row, (_, gain) in enumerate(bars):
+        ax.barh(row, gain["mean"], color=COLOURS["bayesian"])
+        if gain["low"] is not None:
+            ax.hlines(row, gain["low"], gain["high"], color="black")
+    ax.set_yticks(range(len(bars)), [literal(label) for label, _ in bars])
+    ax.axvline(0, color="0.4", linewidth=0.8)
+    ax.set(xlabel="Gain over the rates, in nats a decision", title="Held-out gains")
+    ax.invert_yaxis()
+    return ax
 
 
 def plot_rates(test: RateTest, ax: "Axes", beta: float = 1.0) -> "Axes":

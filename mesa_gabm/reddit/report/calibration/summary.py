@@ -1,18 +1,25 @@
-"""The rate test and the agency test."""
+"""A calibration in words: the signal test, then the rate test and the agency test."""
 
 from collections.abc import Iterator
 
-from mesa_gabm.reporting.blocks import Json, Words, excerpt, figure, interval, new_table
+from mesa_gabm.reddit.report.calibration.signals import summarise_signals
+from mesa_gabm.reporting.blocks import Heading, Json, Words, excerpt, figure, interval, new_table
 
 
 def summarise_calibration(metrics: Json) -> Iterator[Words]:
     """With the real text that moved decisions most, unless the metrics have been rid of it."""
-    yield from _rates(metrics["rate_test"])
+    yield from summarise_signals(metrics.get("signal_test", {}))
+    yield from metrics.get("notes", ())
+    if metrics["rate_test"]:
+        yield Heading("The language model's opinion alone, as in the paper")
+        yield from _rates(metrics["rate_test"])
     for name, found in (metrics["agency"] or {}).items():
         yield from _agency(name, found, metrics["beta"])
         yield from _most_moved(found) if "most_moved" in found else ()
     if metrics["agency"]:
-        yield _advice(metrics["best_beta"])
+        yield _best_beta(metrics["best_beta"])
+    if "signal_test" in metrics:
+        yield _advice(metrics["signal_test"], bool(metrics["rate_test"]))
 
 
 def _rates(test: Json) -> Iterator[Words]:
@@ -43,7 +50,7 @@ def _agency(name: str, found: Json, beta: float) -> Iterator[Words]:
     tested, at = ("best", found["best_beta"]) if found["best_beta"] else ("bayesian", beta)
     gains = found["gains"][tested]
     yield (
-        ("Context helps. " if found["agency"] else "No evidence that context helps. ")
+        ("Its opinion helps. " if found["agency"] else "No evidence that its opinion helps. ")
         + f"At beta {at:g} the gain in log loss is {interval(gains['over_puppeteered'])} over "
         f"puppeteered, and {interval(gains['over_shuffled'])} over a shuffled context. "
         f"At beta {beta:g} context moves choices by {found['mutual_information_bits']['mean']:.4f} bits."
@@ -65,10 +72,22 @@ def _most_moved(found: Json) -> Iterator[Words]:
         )
 
 
-def _advice(beta: float) -> str:
+def _best_beta(beta: float) -> str:
     if beta:
-        return f"The best beta on the validation data is {beta:g}. Simulate with --beta {beta:g}."
+        return f"The best beta on the validation data is {beta:g}. --beta {beta:g} runs that opinion alone."
     return (
         "The best beta is 0: on the validation data, this model's reading of the context adds nothing that "
         "stands out from noise. A small gain can hide in few decisions, so try more with --cases."
     )
+
+
+def _advice(findings: Json, has_language: bool) -> str:
+    if worse := [name for name, found in findings.items() if found["gain"] and (found["gain"]["high"] or 0) < 0]:
+        return (
+            f"The signals did worse than the rates on {', '.join(worse)}. Leave some out with --set signals=..., "
+            "or simulate with --selector puppeteered."
+        )
+    if not any(step["status"] in ("fitted", "assumed") for found in findings.values() for step in found["steps"]):
+        return "No signal is in use, so a simulation's choices follow the rates. More training data may show one."
+    advice = "A simulation with the same signals and cutoff fits these weights by itself, so it needs no --beta."
+    return advice if has_language else f"{advice} With --llm none it writes no text, and so goes without Meaning."
