@@ -89,6 +89,8 @@ def test_the_signals_tested_are_those_that_a_run_would_use():
     cases = calibrate(model, users=1, feeds=2, cases=4).cases
     asked = cases["with Opinion"].notna() | (cases["decision"] != "thread")
     test = [case for case, kept in zip(HeldOut(model).test_cases(), asked, strict=True) if kept]
+    # A pilot moves the offsets to suit simulated contexts, and these are real.
+    model.learning.pilot = None
     situation = model.situation(model.noise)
     run = [model.carry_out(model.selector.probabilities(case.decision, situation))[case.chosen] for case in test]
     assert cases["bayesian"][asked].tolist() == pytest.approx(run)
