@@ -12,7 +12,7 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.selection.lazy import Lazy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Decision:
     """One choice that an agent faces.
 
@@ -57,8 +57,23 @@ class Decision:
         if self.rates is not None:
             object.__setattr__(self, "rates", self._in_order(self.rates))
 
+    def _content(self) -> tuple[Hashable, ...]:
+        features = tuple((name, np.asarray(own, float).tobytes()) for name, own in (self.features or {}).items())
+        read = features, tuple(self.text_of_each), tuple(self.own_texts), tuple(self.identities or ())
+        return (
+            self.name,
+            self.prompt,
+            tuple(self.options),
+            self.target.tobytes() if self.rates else None,
+            self.calibration,
+            read,
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Decision) and self._content() == other._content()
+
     def __hash__(self) -> int:
-        return hash((self.name, self.prompt, self.rates, self.calibration))
+        return hash(self._content())
 
     @property
     def text_of_each(self) -> list[str]:

@@ -235,7 +235,8 @@ def test_an_intervention_on_a_game_that_has_ended_is_an_error(late):
         model.run_model()
 
 
-def test_only_nulls_that_are_built_in_are_marked(control):
+def test_only_nulls_that_are_built_in_are_marked():
+    control = RedditModel(llm=FakeBackend(), beta=1)
     assert [bool(control.cannot_respond(name)) for name in ("visits", "reply_delay_minutes", "posts")] == [
         True,
         False,

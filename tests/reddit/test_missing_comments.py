@@ -39,7 +39,7 @@ def habits(data):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_third_missing_is_found_and_biases_neither_side(records, whole, loss, tmp_path):
-    found = simulate(less(records, loss, tmp_path), hours=168).metrics()
+    found = simulate(less(records, loss, tmp_path), selector="puppeteered", hours=168).metrics()
     assert found["missing_comments"]["share"] == pytest.approx(1 / 3, abs=0.05)
     assert found["missing_comments"]["with_accounts"] == pytest.approx(0 if loss == "singly" else 1 / 3, abs=0.06)
     # The real depth rests on the few long chains that one week has left, so it is the less certain.

@@ -175,7 +175,7 @@ def test_a_decision_with_no_real_context_keeps_its_rates_and_is_counted(tmp_path
     records = [post(f"p{n}", START + n * 8 * HOUR, f"a{n}") for n in range(84)]
     records += [comment(f"c{n}", f"t3_p{n}", START + n * 8 * HOUR + 60, f"b{n}", f"t3_p{n}") for n in range(84)]
     assert (
-        simulate(write_records(tmp_path / "a", records), llm=FakeBackend(), hours=96, max_probes=4).counts[
+        simulate(write_records(tmp_path / "a", records), llm=FakeBackend(), hours=96, max_probes=4, beta=1).counts[
             "decisions_without_probes"
         ]
         > 0
