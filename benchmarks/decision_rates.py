@@ -29,6 +29,7 @@ def main(
         print(
             start, len(model.simulated), "actions; mean depth", runs[-1].metrics["measures"]["mean_depth"], flush=True
         )
+        print(runs[-1].signals.drop(columns="note").round(3).to_string())
     decisions = pd.concat([run.decisions for run in runs])
     options = decisions.explode(["options", "target", "probabilities"]).astype(
         {"target": float, "probabilities": float}
@@ -36,6 +37,10 @@ def main(
     counts = decisions["decision"].value_counts()
     means = options.groupby(["decision", "options"])[["target", "probabilities"]].sum().div(counts, axis=0, level=0)
     means["gap"] = (means["probabilities"] - means["target"]).abs()
+    # Decisions in which the option was not on offer have a gap of 0.
+    squares = ((options["probabilities"] - options["target"]) ** 2).groupby([options["decision"], options["options"]])
+    variance = squares.sum().div(counts, level=0) - means["gap"] ** 2
+    means["standard error"] = variance.div(counts, level=0) ** 0.5
     worst = means.loc[means.groupby("decision")["gap"].idxmax()].reset_index("options")
     print("The option furthest from its mean target:", worst.assign(decisions=counts).round(3), sep="\n")
     depths = pd.concat([run.actions["depth"] for run in runs])
