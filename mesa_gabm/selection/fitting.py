@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -93,25 +94,30 @@ def _standard_score(choices: Choices, scores: np.ndarray) -> float:
 
 
 def _judged(signal: Signal, choices: Choices, columns: Columns, table: np.ndarray) -> Finding:
-    # One weight takes few cases to fit, and as many as any to judge.
-    count, split = len(choices.cases), len(choices.cases) * (3 if columns.width == 1 else 4) // 6
-    (earlier, fitted_rows), (later, judged_rows) = choices.part(0, split), choices.part(split, count)
-    known = table[fitted_rows]
-    regression = Regression(earlier, columns, known)
-    weights = regression.weights
-    if not regression.varies:
+    """The second third of the cases judges weights from the first, and the last third those from the other two."""
+    count, scores, directions, varies = len(choices.cases), [], [], False
+    for start, end in pairwise([count // 3, 2 * count // 3, count]):
+        (earlier, fitted_rows), (later, judged_rows) = choices.part(0, start), choices.part(start, end)
+        known = table[fitted_rows]
+        regression = Regression(earlier, columns, known)
+        own = table[judged_rows].clip(known.min(axis=0), known.max(axis=0)) @ regression.weights
+        scores.append(own + later.spread_out(earlier.offsets(known @ regression.weights)))
+        directions.append(later.centred(own[:, None])[:, 0])
+        varies |= regression.varies
+    if not varies:
         return Finding(signal, "dropped", count, note="Its numbers do not vary.")
-    scores = table[judged_rows].clip(known.min(axis=0), known.max(axis=0)) @ weights
-    gain, error = later.mean(later.gains(scores + later.spread_out(earlier.offsets(known @ weights))))
-    centred = later.centred(scores[:, None])[:, 0]
-    if gain <= 0 or _standard_score(later, centred) < _CONVINCING:
+    judges, _ = choices.part(count // 3, count)
+    gain, error = judges.mean(judges.gains(np.concatenate(scores)))
+    if gain <= 0 or _standard_score(judges, np.concatenate(directions)) < _CONVINCING:
         return Finding(signal, "dropped", count, gain, error, "It did not clearly help on the later cases.")
     return replace(_fitted(signal, choices, columns, table), gain=gain, gain_error=error)
 
 
 def _fitted(signal: Signal, choices: Choices, columns: Columns, table: np.ndarray) -> Finding:
     regression = Regression(choices, columns, table)
-    errors, steps = regression.uncertainty(KeyedRandom.of("weights", choices.cases[0].decision.name, len(table)))
+    errors, steps = regression.uncertainty(
+        KeyedRandom.of("weights", choices.cases[0].decision.name, choices.chosen.sum())
+    )
     bounds = table.min(axis=0), table.max(axis=0)
     draws = regression.weights + np.vstack([np.zeros(columns.width), steps])
     terms = [Term(signal, columns, weights, bounds, choices.offsets(table @ weights)) for weights in draws]
