@@ -74,7 +74,7 @@ def live(tmp_path_factory):
 def finished(tmp_path_factory):
     base = tmp_path_factory.mktemp("finished")
     no_new_posts = ScaleRates(decision="action", option="post", factor=0)
-    model = RedditModel(hostile_data(base), llm=FakeBackend(), hours=3, rng=1, interventions=no_new_posts)
+    model = RedditModel(hostile_data(base), llm=FakeBackend(), hours=3, rng=1, beta=1, interventions=no_new_posts)
     folder = RunFolder(base / "run")
     folder.attach(model)
     model.run_model()

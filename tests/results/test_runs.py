@@ -52,7 +52,7 @@ def test_a_stopped_run_continues_without_asking_anything_twice(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"rng": 2}, "seed was 1"), ({"beta": 2}, "beta was 1"), ({"backend": FakeBackend(name="x")}, "model was")],
+    [({"rng": 2}, "seed was 1"), ({"beta": 2}, "beta was fit"), ({"backend": FakeBackend(name="x")}, "model was")],
 )
 def test_a_folder_with_a_different_run_is_refused_and_untouched(tmp_path, change, cause):
     finish(*start(tmp_path))

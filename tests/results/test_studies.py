@@ -63,7 +63,7 @@ def test_identical_arms_differ_by_exactly_zero_even_on_an_engine_that_never_repe
     jitter = np.random.default_rng(0)
     results = run_study(design(FakeBackend(lambda prompt, option: jitter.normal())), tmp_path, at_once=2)
     twin = results.effects.query("condition == 'twin'").dropna(subset="effect")
-    assert len(twin) > 15 and (twin["effect"] == 0).all() and NO_DIFFERENCE in set(twin["note"])
+    assert len(twin) > 15 and (twin["effect"] == 0).all() and twin["note"].str.endswith(NO_DIFFERENCE).all()
     control, twin, more = (load_run(tmp_path / "runs" / arm / "seed-2").decisions for arm in ARMS)
     pd.testing.assert_frame_equal(control, twin)
     pd.testing.assert_frame_equal(control.query("step <= 12"), more.query("step <= 12"))

@@ -34,7 +34,7 @@ def base(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(base):
-    return saved(base / "run", RedditModel(hostile_data(base), llm=FakeBackend(), hours=6, max_probes=4, rng=1))
+    return saved(base / "run", RedditModel(hostile_data(base), llm=FakeBackend(), hours=6, max_probes=4, beta=1, rng=1))
 
 
 def test_a_decision_keeps_what_the_model_saw_and_said(run):
@@ -107,6 +107,7 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(run):
         ("plot_depths_by_condition", "plot_histograms"): [{"control": list(range(11))}],
         ("plot_thread",): [run.items, busiest_threads(run.items)[0]],
         ("plot_decision_rates",): [run.decisions],
+        ("plot_weights",): [run.weights],
         ("plot_decision",): [run.decisions.iloc[0]],
         ("plot_reporter",): [run.actions["depth"]],
         ("plot_trajectories", "plot_beliefs_held"): [games.plays(), "public-goods"],
