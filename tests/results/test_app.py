@@ -110,6 +110,7 @@ def shows_literally(page):
 
 def test_reddit_steps_changes_its_selector_and_opens_a_thread_and_a_decision(page, live, tmp_path):
     page.goto(live)
+    select(page, "Beta (fit, or an assumed weight)", "1")
     fill(page, "Language model, or none", "none")
     click(page, "Step")
     expect(page.get_by_role("alert")).to_contain_text("The bayesian selector needs a language model")
@@ -122,6 +123,8 @@ def test_reddit_steps_changes_its_selector_and_opens_a_thread_and_a_decision(pag
     click(page, "Decisions", "tab")
     expect(page.locator(".prompt")).to_contain_text("You are a member of")
     expect(page.locator("th")).to_have_text(["Option", "Model's raw", "Target", "Final", ""])
+    click(page, "Evidence", "tab")
+    expect(page.get_by_role("cell", name="assumed").first).to_be_visible()
     select(page, "Selector", "puppeteered")
     fill(page, "Language model, or none", "none")
     click(page, "Play")
