@@ -30,6 +30,9 @@ class Community:
         own_thread: Planted log-odds of picking a thread that one started.
         answer_to_late: Planted log-odds of answering a reply, for each unit of log(1 + the minutes that it took).
         answer_to_topic: Planted log-odds of answering a reply about `PLANTED_TOPIC`.
+        newcomers_a_day: Besides the `users`. Each visits once, and at most once more, from 3 to 16 days later.
+        return_chance: That a newcomer makes that second visit.
+        return_if_replied: Planted factor on that chance, for a newcomer who got a reply within a day.
     """
 
     users: int = 60
@@ -43,6 +46,9 @@ class Community:
     own_thread: float = 0.0
     answer_to_late: float = 0.0
     answer_to_topic: float = 0.0
+    newcomers_a_day: float = 0.0
+    return_chance: float = 0.1
+    return_if_replied: float = 1.0
 
     @property
     def end(self):
@@ -84,18 +90,23 @@ class _History:
         self.community, self.random = community, random.Random(seed)
         self.now, self.queue, self.order = START, [], count()
         self.items, self.posts, self.top_level = [], [], {}
+        self.replied_to = set()
 
     def unfold(self):
         for number in range(self.community.users):
             self.plan_visit(f"person{number}")
+        if self.community.newcomers_a_day:
+            self.arrive()
         while self.queue and self.queue[0][0] < self.community.end:
             self.now, _, event, arguments = heapq.heappop(self.queue)
             event(*arguments)
         return self.items
 
     def schedule(self, mean_wait, event, *arguments):
-        time = self.now + math.ceil(self.random.expovariate(1 / mean_wait))
-        heapq.heappush(self.queue, (time, next(self.order), event, arguments))
+        self.after(self.random.expovariate(1 / mean_wait), event, *arguments)
+
+    def after(self, wait, event, *arguments):
+        heapq.heappush(self.queue, (self.now + math.ceil(wait), next(self.order), event, arguments))
 
     def happens(self, chance):
         return self.random.random() < chance
@@ -103,12 +114,26 @@ class _History:
     def plan_visit(self, user):
         self.schedule(DAY / self.community.visits_a_day, self.visit, user)
 
+    def arrive(self):
+        user = f"guest{len(self.items)}"
+        self.act(user)
+        self.after(DAY, self.make_up_mind, user)
+        self.schedule(DAY / self.community.newcomers_a_day, self.arrive)
+
+    def make_up_mind(self, user):
+        factor = self.community.return_if_replied if user in self.replied_to else 1
+        if self.happens(self.community.return_chance * factor):
+            self.after(self.random.uniform(2 * DAY, 15 * DAY), self.act, user)
+
     def visit(self, user):
+        self.act(user)
+        self.plan_visit(user)
+
+    def act(self, user):
         if self.happens(self.community.post_chance) or not self.posts:
             self.write(user, None)
         else:
             self.write(user, self.pick_target(user, self.pick_thread(user)))
-        self.plan_visit(user)
 
     def pick_thread(self, user):
         feed = self.posts[-self.community.feed :]
@@ -136,6 +161,7 @@ class _History:
         if not parent.parent:
             self.top_level[parent].append(item)
         if parent.author != user:
+            self.replied_to.add(parent.author)
             self.schedule(self.community.hours_to_answer * HOUR, self.notice, parent.author, item)
 
 

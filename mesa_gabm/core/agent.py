@@ -2,6 +2,8 @@
 
 import math
 import sys
+from bisect import bisect_right
+from itertools import accumulate
 from typing import Any
 
 import mesa
@@ -49,8 +51,11 @@ class GenerativeAgent(mesa.Agent):
         uses = self._draws[purpose] = self._draws.get(purpose, 0) + 1
         return self.model.noise.at(self.key, step, purpose, uses)
 
-    def decide(self, decision: Decision, selector: ActionSelector | None = None) -> Turn[str]:
-        """Sample one of the options from the selector's probabilities, and log the decision."""
+    def decide(self, decision: Decision, selector: ActionSelector | None = None, draw: float | None = None) -> Turn[str]:
+        """Sample one of the options from the selector's probabilities, and log the decision.
+
+        A `draw` from 0 to 1 takes the place of the agent's own noise: it falls into one option's share, in order.
+        """
         selector = selector or self.selector or self.model.selector
         decision = self.model.timeline.adjusted(decision)
         noise = self.noise(decision.name)
@@ -60,7 +65,10 @@ class GenerativeAgent(mesa.Agent):
             probabilities: list[Any] = list(decision.rates)
         else:
             probabilities = yield from self._consult(selector, self.model.as_asked(decision), noise, reading)
-        choice = decision.options[noise.at("choice").choose(decision.identities or decision.options, probabilities)]
+        if draw is None:
+            choice = decision.options[noise.at("choice").choose(decision.identities or decision.options, probabilities)]
+        else:
+            choice = decision.options[bisect_right(list(accumulate(probabilities[:-1])), draw)]
         row = {
             "step": self.model.step_number,
             "agent": self.key,

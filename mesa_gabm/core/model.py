@@ -266,12 +266,15 @@ class GenerativeModel(mesa.Model):
         """Why the outcome cannot respond to what agents read, if this model builds that in."""
         return None if self.responds_to_words() else "No signal in use reads words, so no words can move it."
 
+    def omissions(self) -> list[str]:
+        """What happened in this run that agents had no way to respond to. A study says so beside each effect."""
+        return []
+
     def responds_to_words(self) -> bool:
         """Whether what a text says could move any of the decisions so far."""
         if any(not one.gives_rates and one.signals_in_use is None for one in self.selectors_in_use()):
             return True
-        findings = (one for response in self.learning.responses.values() for one in response.findings)
-        return any(one.signal.reads_words and one.status in ("fitted", "assumed") for one in findings)
+        return any(one.signal.reads_words for one in self.learning.in_use())
 
     def selectors_in_use(self) -> list[ActionSelector]:
         return [getattr(agent, "selector", None) or self.selector for agent in self.agents] or [self.selector]

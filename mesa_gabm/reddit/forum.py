@@ -83,6 +83,7 @@ class Forum:
         self._comments: dict[tuple[str, bool], list[Item]] = defaultdict(list)
         self._comment_times: dict[str, list[float]] = defaultdict(list)
         self._by_author: dict[str, list[Item]] = defaultdict(list)
+        self._by_addressee: dict[str, list[Item]] = defaultdict(list)
         for item in items:
             self.add(item)
 
@@ -110,6 +111,8 @@ class Forum:
             insort(self._posts, item, key=_TIME)
         if item.time >= self._since and item.author is not None:
             insort(self._by_author[item.author], item, key=_TIME)
+        if (parent := self.parent(item)) and parent.author not in (None, item.author):
+            insort(self._by_addressee[parent.author or ""], item, key=_TIME)
 
     def remove(self, item: Item, at: float) -> None:
         """From that time on, take the item out of view, with all that is or will be under it."""
@@ -154,6 +157,12 @@ class Forum:
     def history(self, author: str, at: float, count: int | None = None) -> list[Item]:
         """An author's items, or the last `count` of them, oldest first."""
         return _last(self._by_author.get(author, []), at, count or len(self.items))
+
+    def replies_to(self, user: str, since: float, at: float) -> list[Item]:
+        """The replies from `since` on that are in view, oldest first. A bot's and the user's own do not count."""
+        replies = self._by_addressee.get(user, [])
+        between = replies[bisect_left(replies, since, key=_TIME) : bisect_left(replies, at, key=_TIME)]
+        return [one for one in between if self.in_view(one, at) and (one.author is None or self.is_person(one.author))]
 
     def item_count(self, author: str | None, at: float) -> int:
         return bisect_left(self._by_author.get(author or "", ()), at, key=_TIME)

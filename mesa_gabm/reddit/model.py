@@ -19,9 +19,9 @@ from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Data, Trace, read_trace, thread_graph
 from mesa_gabm.reddit.data.values import parse_time
-from mesa_gabm.reddit.decisions import RedditDecision
+from mesa_gabm.reddit.decisions import RedditDecision, Return
 from mesa_gabm.reddit.evaluation import Comparison, Simulation
-from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, outcomes_of, range_of
+from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, omissions, outcomes_of, range_of
 from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.platform.account import Account, Author
 from mesa_gabm.reddit.platform.events import Visit
@@ -140,6 +140,7 @@ class RedditModel(GenerativeModel):
             self._texts_can_wait = False
 
     def tick(self) -> Turn:
+        yield from self.community.begin_step(self.selector, self.learning, self.timeline, self.now)
         self.now += TICK
         if further := self._further_agents():
             yield from self._let_act(further)
@@ -233,9 +234,11 @@ class RedditModel(GenerativeModel):
         return self.trace.digest, self.training.since, self.training.cutoff, self.settings.preset
 
     def cannot_respond(self, outcome: str) -> str | None:
-        return cannot_respond(
-            outcome, self.settings.preset == "paper", not self.responds_to_words(), bool(self.language)
-        )
+        paper, deaf = self.settings.preset == "paper", not self.responds_to_words()
+        return cannot_respond(outcome, paper, deaf, bool(self.language), self.learning.in_use(Return.name))
+
+    def omissions(self) -> list[str]:
+        return omissions(bool(self.forum.removed), self.learning.in_use(Return.name))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"items": self.items()}
@@ -319,6 +322,7 @@ def _pilot(trace: Trace, since: float, cutoff: float, feed_length: int) -> dict[
         return decision
 
     model.timeline.adjustments.append(note)
+    model.community.propose_returns(cutoff)
     while model.running and len(model.simulated) < _PILOT_ACTIONS:
         model.step()
     return met

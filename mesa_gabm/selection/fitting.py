@@ -69,8 +69,18 @@ def weigh(signal: Signal, choices: Choices, may_stop: bool) -> Turn[Finding]:
     if not columns.width:
         return Finding(signal, "absent", note="The decision carries nothing for it to read.")
     if signal.weight is None:
-        return _judged(signal, choices, columns, table)
-    return _assumed(signal, signal.weight, choices, columns, table)
+        return _without_unseen(_judged(signal, choices, columns, table), columns, table)
+    return _without_unseen(_assumed(signal, signal.weight, choices, columns, table), columns, table)
+
+
+def _without_unseen(finding: Finding, columns: Columns, table: np.ndarray) -> Finding:
+    """A number that is 0 in every case has no known weight, and must not pass for one that was found to be 0."""
+    blank = [name for name, place in columns.places.items() if not table[:, place].any()]
+    unseen = [name for name in blank if name in finding.weights and finding.weights[name][0] == 0]
+    if not unseen:
+        return finding
+    weights = {name: weight for name, weight in finding.weights.items() if name not in unseen}
+    return replace(finding, weights=weights, note=f"No case shows these, so they have no weight: {'; '.join(unseen)}.")
 
 
 def _tabulate(choices: Choices, readings: Sequence[Values]) -> tuple[Columns, np.ndarray]:

@@ -107,6 +107,11 @@ class Learning:
         if (selector, name) not in self.responses:
             self.responses[selector, name] = Response([_on_probes(Opinion(weight=weight))])
 
+    def in_use(self, name: str | None = None) -> list[Finding]:
+        """The findings so far of the signals that move the decision of that name, or any decision."""
+        responses = (response for (_, own), response in self.responses.items() if name in (None, own))
+        return [one for response in responses for one in response.findings if one.status in ("fitted", "assumed")]
+
     def response(self, selector: Any, name: str, signals: Sequence[Signal], budget: int) -> Turn[Response]:
         """`budget` is how many cases a signal that asks the language model may read, unless it says."""
         if (key := (selector, name)) not in self.responses:

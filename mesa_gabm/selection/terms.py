@@ -28,12 +28,17 @@ def draw_of(seed: int) -> int:
 
 
 class Columns:
-    """Where each of a signal's numbers stands in a table. One that a decision lacks is 0."""
+    """Where each of a signal's numbers stands in a table. One that a decision lacks is 0.
+
+    Attributes:
+        has_blanks: Whether some of the readings had no number at all.
+    """
 
     def __init__(self, readings: Iterable[Values]) -> None:
         self.places: dict[str, slice] = {}
-        self.width = 0
+        self.width, self.has_blanks = 0, False
         for values in readings:
+            self.has_blanks |= not values
             for name, numbers in values.items():
                 if name not in self.places:
                     start, self.width = self.width, self.width + numbers.size // len(numbers)
@@ -67,7 +72,8 @@ class Term:
     offsets: Offsets
 
     def score(self, decision: Decision, values: Values) -> np.ndarray:
-        if not values:
+        # The offsets allow for decisions with nothing to read only if the cases had some.
+        if not (values or self.columns.has_blanks):
             return np.zeros(len(decision.options))
         table = self.columns.table(values, len(decision.options))
         offsets = self.offsets.get(decision.calibration, self.offsets[POOLED])

@@ -6,5 +6,6 @@ from mesa_gabm.reddit.decisions.kind import RedditDecision
 from mesa_gabm.reddit.decisions.scene import Scene
 from mesa_gabm.reddit.decisions.target import Target
 from mesa_gabm.reddit.decisions.thread import Thread
+from mesa_gabm.reddit.decisions.visit import Return
 
-__all__ = ["Action", "Answer", "RedditDecision", "Scene", "Target", "Thread"]
+__all__ = ["Action", "Answer", "RedditDecision", "Return", "Scene", "Target", "Thread"]

@@ -14,6 +14,8 @@ from mesa_gabm.reddit.times import DAY, HOUR, MINUTE, WEEK
 
 # Weights correct these for missing comments. The others are compared on a simulation that lacks as many.
 WEIGHTED = ("actions", "post_share", "answer_share", "mean_depth", "deep_share")
+# A newcomer is retained if they visit in this span after their first item.
+_RETAINED = (3 * DAY, 16 * DAY)
 
 
 def _weights(actions: pd.DataFrame, column: str) -> pd.Series:
@@ -72,6 +74,19 @@ def weekly_retention(window: Window) -> float | None:
     return _mean(pd.Series([len(one & later) / len(one) for one, later in pairwise(weeks) if one], dtype="float"))
 
 
+def newcomer_retention(window: Window, replied: bool | None = None) -> float | None:
+    """The share of newcomers who write again from 3 to 16 days later, other than to answer a reply.
+
+    Only those count whose 16 days lie in the window. `replied` picks those with or without a reply within a day.
+    """
+    actions = window.actions
+    firsts = actions[actions["welcomed"].notna() & (actions["time"] + _RETAINED[1] <= window.end)]
+    firsts = (firsts if replied is None else firsts[firsts["welcomed"] == replied]).drop_duplicates("author")
+    visits = actions[actions["answer"] != 1].merge(firsts[["author", "time"]], on="author", suffixes=("", " first"))
+    returns = visits[(visits["time"] - visits["time first"]).between(*_RETAINED, "left")]
+    return _mean(firsts["author"].isin(returns["author"]))
+
+
 MEASURES: dict[str, Callable[[Window], float | None]] = {
     "actions": lambda window: round(_weights(window.actions, "weight").sum()),
     "users": lambda window: window.actions["author"].nunique(),
@@ -79,6 +94,9 @@ MEASURES: dict[str, Callable[[Window], float | None]] = {
     "answer_share": lambda window: _weighted_mean(window.comments["answer"], _weights(window.comments, "chain_weight")),
     "newcomer_share": lambda window: _mean(window.actions["newcomer"]),
     "weekly_retention": weekly_retention,
+    "newcomer_retention": newcomer_retention,
+    "replied_newcomer_retention": lambda window: newcomer_retention(window, replied=True),
+    "unreplied_newcomer_retention": lambda window: newcomer_retention(window, replied=False),
     "fano_factor": fano_factor,
     "mean_depth": lambda window: _weighted_mean(depths(window), _depth_weights(window)),
     "deep_share": lambda window: _weighted_mean(depths(window) >= 4, _depth_weights(window)),

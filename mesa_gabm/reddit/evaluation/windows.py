@@ -47,6 +47,7 @@ class Window:
             "delay": [parent and item.time - parent.time for item, parent in zip(items, parents, strict=True)],
             "answer": [forum.is_answer(item) if item.depth else None for item in items],
             "newcomer": [_by_newcomer(item, forum) for item in items],
+            "welcomed": [_welcomed(item, forum) for item in items],
             "weight": [missing.weight(item, forum, ancestors=0) for item in items],
             "chain_weight": [missing.weight(item, forum) for item in items],
             "words": [len(item.text.split()) or None for item in items],
@@ -81,6 +82,13 @@ class Window:
 def _by_newcomer(item: Item, forum: Forum) -> bool:
     author = item.author or ""
     return item.time < forum.first_seen(author) + DAY and not author.startswith(STAND_IN)
+
+
+def _welcomed(item: Item, forum: Forum) -> bool | None:
+    """For a newcomer's first item, whether they had a reply a day later. For any other item, None."""
+    if item.time > forum.first_seen(item.author or "") or not _by_newcomer(item, forum):
+        return None
+    return bool(forum.replies_to(item.author or "", item.time, item.time + DAY))
 
 
 def copied_from_view(item: Item, forum: Forum) -> float | None:

@@ -1,7 +1,7 @@
 """How people arrive, come back and fade, and whether a visit is a post."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,10 @@ from mesa_gabm.reddit.habits.propensity import Propensity
 from mesa_gabm.reddit.times import DAY, HOUR, MINUTE, WEEK
 from mesa_gabm.reddit.training import Training
 
+# A visit after so much community time is a return, which the user decides on. Earlier ones belong to the same stay.
+AWAY = 6 * HOUR
+# Returns are proposed at this multiple of their hazard, which is the most that anything can raise it.
+PROPOSALS_A_RETURN = 4
 _LEVEL_STEPS = (1, 1.001, 1.5, 2.2, 3.5, 6, 10, 18, 32, 64, 128, 256, 512)
 _ABSENCE_STEPS = (0, 5 * MINUTE, 20 * MINUTE, 1.5 * HOUR, 6 * HOUR, DAY, 3 * DAY, WEEK, 2 * WEEK, 4 * WEEK)
 _ARRIVALS_HALF_LIFE = 2 * WEEK
@@ -43,6 +47,7 @@ class Activity:
 
     Attributes:
         visits: The real ones, each with its post rate at the time, unless it is too early to have had one.
+        rated_since: The time from which they have one. The hazards are fitted from then on too.
         standings: At the cutoff, of the users who have not left.
         departed: Those who have.
         arrivals: The visits with which people arrived lately, and whether each was their first ever.
@@ -69,6 +74,7 @@ class Activity:
         self._posting = Propensity(table, situations=len(_LEVEL_STEPS) + 1)
         rates = zip(visits, self._posting.rates_then, table["fit"], strict=True)
         self.visits = [(visit, rate if fit else None) for visit, rate, fit in rates]
+        self.rated_since = float(min(table["time"][table["fit"]], default=training.cutoff))
 
         last = table[np.isinf(table["wait"]) & (table["age"] < memory)]
         self.standings = dict(zip(last["user"], map(Standing, last["involvement"], last["age"]), strict=True))
@@ -89,6 +95,18 @@ class Activity:
 
     def after_visit(self, standing: Standing) -> Standing:
         return Standing(1 + standing.involvement * 0.5 ** (4 * standing.absence / self._memory))
+
+    def absences(self, visits: Sequence[Item]) -> Iterator[tuple[Item, Standing, Item | None]]:
+        """Each of these visits, with the standing in which it left its user, and their next visit."""
+        last: dict[str | None, tuple[Item, Standing]] = {}
+        for visit in visits:
+            standing = Standing()
+            if before := last.get(visit.author):
+                yield *before, visit
+                standing = self.after_absence(before[1], self.clock.between(before[0].time, visit.time))
+            last[visit.author] = visit, self.after_visit(standing)
+        for before in last.values():
+            yield *before, None
 
     def post_rate(self, user: str, standing: Standing) -> float:
         return self._posting.rate(user, standing.level)

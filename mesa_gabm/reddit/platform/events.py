@@ -23,4 +23,20 @@ class Delivery:
     notification: Notification
 
 
-Event = Visit | Delivery
+@dataclass
+class Proposal:
+    """A moment at which a user who has been away may come back.
+
+    Attributes:
+        draw: They make the visit if their probability of doing so exceeds this number.
+        taken: Whether they do. Until they have decided, it is what the rates say.
+    """
+
+    time: float
+    user: str
+    visit: Visit
+    draw: float
+    taken: bool
+
+
+Event = Visit | Delivery | Proposal

@@ -5,17 +5,20 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mesa_gabm.core import GenerativeModel
-from mesa_gabm.reddit.decisions import Action, Answer, Scene, Target, Thread
+from mesa_gabm.core.interventions import Timeline
+from mesa_gabm.reddit.decisions import Action, Answer, Return, Scene, Target, Thread
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.habits import learn_habits
 from mesa_gabm.reddit.habits.conversations import notification_of
-from mesa_gabm.reddit.platform.events import Delivery, Event
+from mesa_gabm.reddit.platform.events import Delivery, Event, Proposal
 from mesa_gabm.reddit.presets.preset import Community
 from mesa_gabm.reddit.presets.redditor import Browser, Redditor
 from mesa_gabm.reddit.presets.schedule import Schedule
 from mesa_gabm.reddit.text.pages import Layout, Pages, View
 from mesa_gabm.reddit.text.writing import ASK_COMMENT, ASK_REPLY
 from mesa_gabm.reddit.training import Training
+from mesa_gabm.selection import ActionSelector, Bayesian, Puppeteered
+from mesa_gabm.selection.learning import Learning
 from mesa_gabm.turns import KeyedRandom, Turn
 
 
@@ -26,10 +29,28 @@ class DefaultCommunity(Community):
         pages, writes = Pages(forum, layout), layout.count_tokens is not None
         self.scene = scene = Scene(training, pages, feed_length, training.cutoff, writes, self.schedule.personas)
         self.action, self.thread, self.target, self.answer = Action(scene), Thread(scene), Target(scene), Answer(scene)
-        self.decisions = self.action, self.thread, self.target, self.answer
+        self.visit = Return(scene)
+        self.decisions = self.action, self.thread, self.target, self.answer, self.visit
 
     def agent(self, model: GenerativeModel, name: str, browser: Browser) -> Redditor:
         return Member(model, name, browser, self)
+
+    def propose_returns(self, now: float) -> None:
+        self.schedule.propose_returns(now)
+
+    def begin_step(self, selector: ActionSelector, learning: Learning, timeline: Timeline, now: float) -> Turn:
+        """Returns are proposed only once something can move them. Until then the visits are the same without."""
+        if self.schedule.proposes:
+            return
+        moved = False
+        if isinstance(selector, Bayesian) and selector.signals_in_use:
+            response = yield from selector.response(self.visit.name, learning)
+            moved = bool(response.on_cases or response.on_probes)
+        if timeline.adjustments:
+            typical = self.visit.put(self.visit.news("", now))
+            moved |= timeline.adjusted(typical).rates != typical.rates
+        if moved:
+            self.propose_returns(now)
 
     def due(self, until: float) -> Sequence[Event]:
         return self.schedule.due(until)
@@ -69,6 +90,14 @@ class Member(Redditor):
         rate = self._scene.habits.conversations.rate(notification)
         if (yield from self.decide(answer.put(view, notification, rate))) == "answer":
             self._reply(view.asking(ASK_REPLY), notification.reply, delivery.time, "answer")
+
+    def weigh(self, proposal: Proposal) -> Turn:
+        visit, selector = self._community.visit, self.selector or self.model.selector
+        news = visit.news(self.name, proposal.time)
+        self._wait_for([*news.latest, *self._history(proposal.time)])
+        # A language model cannot know how often it is asked, so its word alone says nothing of how often to come.
+        selector = selector if selector.signals_in_use else Puppeteered()
+        proposal.taken = (yield from self.decide(visit.put(news), selector, proposal.draw)) == "visit"
 
     def example(self, kind: str, noise: KeyedRandom) -> str | None:
         return self._scene.habits.lengths.example(self.name, kind, noise)

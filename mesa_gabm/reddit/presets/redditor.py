@@ -9,7 +9,7 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.reddit.decisions import Action, RedditDecision
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.platform.account import Author
-from mesa_gabm.reddit.platform.events import Delivery, Event, Visit
+from mesa_gabm.reddit.platform.events import Delivery, Event, Proposal, Visit
 from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.text.pages import View
 from mesa_gabm.reddit.text.writing import Words, Writer
@@ -44,8 +44,13 @@ class Redditor(Author, ABC):
 
     def turn(self) -> Turn:
         while self.agenda:
-            event = self.agenda.pop(0)
-            yield from self.visit(event) if isinstance(event, Visit) else self.consider(event)
+            match event := self.agenda.pop(0):
+                case Visit():
+                    yield from self.visit(event)
+                case Delivery():
+                    yield from self.consider(event)
+                case Proposal():
+                    yield from self.weigh(event)
 
     def visit(self, visit: Visit) -> Turn:
         browser, time = self._browser, visit.time
@@ -67,6 +72,10 @@ class Redditor(Author, ABC):
 
     def consider(self, delivery: Delivery) -> Turn:
         """Answer a reply, or ignore it."""
+        yield from ()
+
+    def weigh(self, proposal: Proposal) -> Turn:
+        """Come back now, or stay away."""
         yield from ()
 
     def example(self, kind: str, noise: KeyedRandom) -> str | None:

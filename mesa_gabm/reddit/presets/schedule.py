@@ -2,24 +2,25 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
 from mesa_gabm.reddit.habits import Habits
 from mesa_gabm.reddit.habits.conversations import Notification
 from mesa_gabm.reddit.habits.missing import STAND_IN
-from mesa_gabm.reddit.platform.events import Delivery, Event, Visit
+from mesa_gabm.reddit.platform.events import Delivery, Event, Proposal, Visit
 from mesa_gabm.reddit.presets.visitors import Visitors
 from mesa_gabm.turns import KeyedRandom
 
 
 class Schedule:
-    """Visits follow from earlier visits alone, so no content and no selector changes when they happen.
+    """Visits follow from earlier visits and, once returns are proposed, from the proposals that users take.
 
     The visits that the data lacks are like those that it has, so they are drawn from further copies of the visitors.
 
     Attributes:
+        proposes: Whether returns are proposed.
         personas: For each simulated newcomer or stand-in, the real user whom they take after.
     """
 
@@ -27,6 +28,7 @@ class Schedule:
         self._habits, self._noise = habits, noise
         self._deliveries: list[tuple[float, int, Delivery]] = []
         self._queued = 0
+        self.proposes = False
         self.personas: dict[str, str] = {}
         self._stand_ins: dict[tuple[int, str], str] = {}
         self._visitors = Visitors(habits.activity, start, noise, self.personas)
@@ -37,10 +39,18 @@ class Schedule:
         for notification in habits.conversations.waiting:
             self.send(notification, waited=start - notification.reply.time)
 
-    def due(self, until: float) -> list[Event]:
+    def propose_returns(self, now: float) -> None:
+        self.proposes = True
+        for visitors in (self._visitors, *self._copies):
+            visitors.propose_returns(now)
+
+    def due(self, until: float) -> Sequence[Event]:
+        """Proposals come first, so that the visits come in the same order whether or not any were proposed."""
+        if proposals := [*self._visitors.proposals(until), *self._missing_proposals(until)]:
+            return proposals
         events: list[Event] = [
             replace(visit, post_rate=visit.post_rate / self._habits.missing.post / self._stands_for(visit))
-            for visit in (*self._visitors.due(until), *self._missing_visits(until))
+            for visit in (*self._visitors.visits(), *self._missing_visits())
         ]
         while self._deliveries and self._deliveries[0][0] < until:
             events.append(heapq.heappop(self._deliveries)[-1])
@@ -58,16 +68,32 @@ class Schedule:
         per_post, per_comment = 1 / self._habits.missing.post, self._habits.visits_per_comment
         return per_comment + visit.post_rate * (per_post - per_comment)
 
-    def _missing_visits(self, until: float) -> Iterator[Visit]:
-        """A missing account's visits come all or none, and go to a stand-in. Single ones go to the user."""
+    def _missing_proposals(self, until: float) -> Iterator[Proposal]:
+        """Nobody decides on a visit that would not be made anyway, so it goes by the rates."""
         for copy, visitors in enumerate(self._copies):
-            of_accounts = (1 / self._habits.missing.account - 1) / (self._habits.visits_per_comment - 1)
-            for visit in visitors.due(until):
-                noise = self._noise.at("missing visit", copy, visit.user)
-                whole_account = noise.at("account").uniform() < of_accounts
-                draw = (noise if whole_account else noise.at(round(visit.time))).uniform()
-                if draw < (self._stands_for(visit) - 1) / len(self._copies):
-                    yield replace(visit, user=self._stand_in(copy, visit.user)) if whole_account else visit
+            made: list[Proposal] = []
+            while not made and (proposals := visitors.proposals(until)):
+                for proposal in proposals:
+                    if user := self._who_makes(copy, proposal.visit):
+                        proposal.user = user
+                        made.append(proposal)
+            yield from made
+
+    def _missing_visits(self) -> Iterator[Visit]:
+        for copy, visitors in enumerate(self._copies):
+            for visit in visitors.visits():
+                if user := self._who_makes(copy, visit):
+                    yield replace(visit, user=user)
+
+    def _who_makes(self, copy: int, visit: Visit) -> str | None:
+        """A missing account's visits come all or none, and go to a stand-in. Single ones go to the user."""
+        of_accounts = (1 / self._habits.missing.account - 1) / (self._habits.visits_per_comment - 1)
+        noise = self._noise.at("missing visit", copy, visit.user)
+        whole_account = noise.at("account").uniform() < of_accounts
+        draw = (noise if whole_account else noise.at(round(visit.time))).uniform()
+        if draw >= (self._stands_for(visit) - 1) / len(self._copies):
+            return None
+        return self._stand_in(copy, visit.user) if whole_account else visit.user
 
     def _stand_in(self, copy: int, user: str) -> str:
         if user in self.personas:

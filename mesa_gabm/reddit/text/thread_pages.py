@@ -55,6 +55,16 @@ class ThreadPages(Pages):
         chain = [heading, *left_out(missing, "earlier comments"), *reversed(lines[:kept])] if lines else []
         return sections(self._intro, self._history(history), opening, "\n".join(chain))
 
+    def inbox(self, history: Sequence[Item], replies: Sequence[Item]) -> View:
+        """The latest replies to a user, newest first. Over budget, the oldest give way."""
+        return self._view(replies, lambda: self._inbox(history, replies))
+
+    def _inbox(self, history: Sequence[Item], replies: Sequence[Item]) -> tuple[str, int]:
+        heading = "The latest replies to you:" if replies else "Nobody has replied to you lately."
+        lines = [f"- {quoted_body(reply, COMMENT_CHARACTERS)}" for reply in replies]
+        kept = self._budget.less(self._intro, heading).fitting(lines)
+        return sections(self._intro, self._history(history), "\n".join([heading, *lines[:kept]])), kept
+
     def _opening(self, post: Item, user: str) -> str:
         # A small budget must leave room for the comments.
         text = describe_post(post, min(POST_CHARACTERS, self._budget.tokens // 2))

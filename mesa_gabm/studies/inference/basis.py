@@ -24,12 +24,14 @@ class Basis:
         specification: A hash of what the run was asked to be.
         probabilities: A hash of all its decisions' probabilities.
         signals: The status and the name of each signal, for any of its decisions.
+        omissions: What happened in it that agents had no way to respond to.
     """
 
     specification: str
     probabilities: str
     reads_words: bool
     signals: frozenset[tuple[str, str]]
+    omissions: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: GenerativeModel, specification: Mapping[str, Any]) -> Self:
@@ -40,6 +42,7 @@ class Basis:
             sha256(np.concatenate([[], *chances]).round(10).tobytes()).hexdigest(),
             model.responds_to_words(),
             frozenset(zip(signals["status"], signals["signal"], strict=True)),
+            tuple(model.omissions()),
         )
 
 
@@ -71,4 +74,5 @@ def why_not_estimable(pairs: Sequence[tuple[Basis, Basis]], built_in: str | None
 def caveats(runs: Sequence[Basis], differs: bool) -> list[str]:
     """What must be said beside an effect's number."""
     assumed, deaf = named(runs, "assumed"), bool(runs) and not any(run.reads_words for run in runs)
-    return [f"{ASSUMED} ({assumed})."] * bool(assumed) + [OF_STRUCTURE] * (deaf and differs)
+    omissions = sorted({omission for run in runs for omission in run.omissions})
+    return [f"{ASSUMED} ({assumed})."] * bool(assumed) + [OF_STRUCTURE] * (deaf and differs) + omissions

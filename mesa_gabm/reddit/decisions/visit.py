@@ -1,0 +1,134 @@
+"""`visit`: whether a user who has been away comes back at a moment that is proposed to them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from operator import itemgetter
+
+from mesa_gabm.reddit.decisions.kind import RECENT, RedditDecision, drawn_for_probes
+from mesa_gabm.reddit.forum import Item
+from mesa_gabm.reddit.habits.activity import AWAY, PROPOSALS_A_RETURN, Standing
+from mesa_gabm.reddit.habits.missing import STAND_IN
+from mesa_gabm.reddit.times import DAY
+from mesa_gabm.selection import Case, Decision, Probes
+from mesa_gabm.turns import KeyedRandom
+
+REMOVAL = "own item was removed"
+_ASK = "You have been away for a while. Do you visit the community now, or skip it? Say one word: visit or skip."
+_RATES = (1 / PROPOSALS_A_RETURN, 1 - 1 / PROPOSALS_A_RETURN)
+_REPLIES_READ = 3
+# The share of proposals that are taken starts from so many returns at the rate.
+_PSEUDO_RETURNS = 5
+
+
+@dataclass(frozen=True)
+class News:
+    """What has happened to a user, from a day before their last visit until `time`.
+
+    Attributes:
+        replies: Those that are in view, oldest first.
+        is_new: Whether the last visit was on their first day.
+        removed: Whether an item that they wrote in that time is out of view.
+    """
+
+    user: str
+    time: float
+    last_visit: Item | None = None
+    replies: Sequence[Item] = ()
+    is_new: bool = False
+    removed: bool = False
+
+    @property
+    def latest(self) -> Sequence[Item]:
+        """The replies that are read, newest first."""
+        return self.replies[::-1][:_REPLIES_READ]
+
+    def features(self) -> dict[str, float]:
+        """Most are left out where they are 0, since a run reads these more often than any others."""
+        features: dict[str, float] = {"is new": self.is_new, REMOVAL: self.removed}
+        whose, last = ", if new" if self.is_new else ", if not new", self.last_visit
+        if last and last.is_post:
+            features["last visit was a post" + whose] = 1
+        if last and self.replies:
+            features["got a reply" + whose] = 1
+            features["log of replies" + whose] = math.log(len(self.replies))
+            features["last visit got a reply" + whose] = any(reply.parent_id == last.id for reply in self.replies)
+            features["got a reply in the last day" + whose] = self.time - self.replies[-1].time < DAY
+        return features
+
+
+class Return(RedditDecision):
+    name = "visit"
+    options = ("visit", "skip")
+
+    def news(self, user: str, at: float) -> News:
+        forum = self.scene.forum
+        recent = forum.history(user, at, RECENT)
+        if not recent:
+            return News(user, at)
+        last = next((item for item in reversed(recent) if not forum.is_answer(item)), recent[0])
+        since = last.time - DAY
+        is_new = since < forum.first_seen(user) and not user.startswith(STAND_IN)
+        removed = bool(forum.removed) and any(item.time >= since and not forum.in_view(item, at) for item in recent)
+        return News(user, at, last, forum.replies_to(user, since, at), is_new, removed)
+
+    def put(self, news: News) -> Decision:
+        prompt, texts = partial(self._prompt, news), partial(self._text, news)
+        return Decision(self.name, prompt, self.options, _RATES, features=news.features, texts=texts)
+
+    def _prompt(self, news: News) -> str:
+        return self.scene.thread_pages.inbox(self.scene.history(news.user, news.time), news.latest).asking(_ASK)
+
+    def _text(self, news: News) -> str:
+        return "\n".join(filter(None, self.scene.texts(news.latest)))
+
+    def probes(self) -> Probes:
+        cases = drawn_for_probes(self.cases(-math.inf, self.scene.training.cutoff))
+        return Probes(lambda calibration, index: cases[index].decision, len(cases))
+
+    def cases(self, start: float, end: float) -> list[Case]:
+        """The real returns, and proposals that were skipped.
+
+        No data shows those, so they are drawn as in a run. Where people come back more, fewer are left to be
+        skipped, or the weights would come out too small. The earlier returns of users with like news say how many.
+        """
+        moments = sorted((one for one in self._moments(start, end) if start <= one[0] < end), key=itemgetter(0))
+        cases, seen = [], Counter[tuple[bool, bool, bool]]()
+        for time, user, is_real in self.within_reason(moments, end):
+            news = self.news(user, time)
+            alike = news.is_new, bool(news.replies)
+            returns, proposals = seen[*alike, True], seen[*alike, False]
+            taken = (returns + _PSEUDO_RETURNS) / (proposals + _PSEUDO_RETURNS * PROPOSALS_A_RETURN)
+            seen[*alike, is_real] += 1
+            if is_real or KeyedRandom.of("skipped", user, round(time)).uniform() >= taken:
+                cases.append(Case(self.put(news), self.options[not is_real], user))
+        return cases
+
+    def _moments(self, start: float, end: float) -> Iterator[tuple[float, str, bool]]:
+        """Each real return and each drawn proposal, as its time, its user, and whether it is real."""
+        activity = self.scene.habits.activity
+        start = max(start, activity.rated_since)
+        for visit, standing, following in activity.absences([one for one, _ in self.scene.visits(-math.inf, end)]):
+            user, known = visit.author or "", min(end, self._known_until(visit.time))
+            until = min(known, following.time) if following else known
+            if until <= start:
+                continue
+            absence = activity.clock.between(visit.time, until)
+            if until < known and activity.after_absence(standing, absence).absence >= AWAY:
+                yield until, user, True
+            away: float = AWAY
+            for number in count():
+                effort = KeyedRandom.of("proposal", visit.id, number).exponential() / PROPOSALS_A_RETURN
+                wait = activity.wait(Standing(standing.involvement, away), effort)
+                if wait is None or (away := away + wait) >= absence:
+                    break
+                yield activity.clock.later(visit.time, away), user, False
+
+    def _known_until(self, time: float) -> float:
+        """Nobody is known to have stayed away through a gap in the data."""
+        training = self.scene.training
+        end = next((float(end) for end in training.coverage.stretches[:, 1] if time < end), training.cutoff)
+        return end if end < training.cutoff else self.scene.known_until
