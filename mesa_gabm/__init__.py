@@ -1,12 +1,13 @@
 """Mesa agents driven by language models, which act at human rates and still react to what they see."""
 
 from mesa_gabm.backends import Backend, load_backend
-from mesa_gabm.core import Call, GenerativeAgent, GenerativeModel, Intervention, ScaleRates
+from mesa_gabm.core import Call, GenerativeAgent, GenerativeModel, Intervention, ScaleRates, Survey
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import ChangeGame, Game, GameModel, Match, Move, Play, SimultaneousGame, read_humans
 from mesa_gabm.games.report.later_humans import compare_run
 from mesa_gabm.reddit import (
     Account,
+    AddAccounts,
     InjectPost,
     Item,
     Moderator,
@@ -45,6 +46,7 @@ from mesa_gabm.turns import Score, Scores, Text, Turn, Write, ask
 __all__ = [
     "Account",
     "ActionSelector",
+    "AddAccounts",
     "Autonomous",
     "Backend",
     "Bayesian",
@@ -86,6 +88,7 @@ __all__ = [
     "SimultaneousGame",
     "Situation",
     "SolvedOffsets",
+    "Survey",
     "SuspendUsers",
     "SwitchFeed",
     "Text",

@@ -2,12 +2,15 @@
 
 import math
 import sys
+from functools import cached_property
 from typing import Any
 
 import mesa
 import numpy as np
 
+from mesa_gabm.core.memory import Memories
 from mesa_gabm.core.model import GenerativeModel
+from mesa_gabm.core.surveys import Respondent
 from mesa_gabm.selection import ActionSelector, Decision
 from mesa_gabm.turns import KeyedRandom, Score, Text, Turn, Write, ask
 from mesa_gabm.turns.waves import Running
@@ -35,6 +38,18 @@ class GenerativeAgent(mesa.Agent):
     def key(self) -> str:
         """The name, with a number for each further agent of that name. No two agents share their random numbers."""
         return self.name if self._namesake == 1 else f"{self.name} #{self._namesake}"
+
+    @cached_property
+    def memories(self) -> Memories:
+        """What the agent read and wrote lately. `write` adds to it, and `memories.read` adds what the agent reads."""
+        return Memories(self.model.settings.memory_size)
+
+    def introduce(self) -> str:
+        """Who the agent is, at the top of a survey's prompt. It must hold nothing that the run or a treatment sets."""
+        return ""
+
+    def as_respondent(self) -> Respondent:
+        return Respondent(self.introduce(), self.memories.lines())
 
     def turn(self) -> Turn[Any]:
         """What the agent does in one step, with `yield from` before each `decide` and `write`."""
@@ -101,10 +116,12 @@ class GenerativeAgent(mesa.Agent):
 
     def write(self, prompt: str, **sampling: Any) -> Turn[str]:
         """Free text, which is empty under the null model. `sampling` takes any field of `Write`."""
-        return (yield from self.draft(prompt, **sampling)).text.strip()
+        if text := (yield from self.draft(prompt, **sampling)).text.strip():
+            self.memories.wrote(text)
+        return text
 
     def draft(self, prompt: str, **sampling: Any) -> Turn[Text]:
-        """As `write`, but gives the backend's whole answer, which says whether it was cut off."""
+        """As `write`, but gives the backend's whole answer, which says whether it was cut off. It is not remembered."""
         if not self.model.language:
             return Text("")
         settings = self.model.settings

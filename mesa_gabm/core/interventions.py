@@ -38,6 +38,11 @@ class Intervention(Checked, ABC):
     kind: ClassVar[str]
     at: Annotated[Annotated[float, Field(ge=0, le=1e9)] | str, BeforeValidator(_time)] = 0.0
 
+    @property
+    def comes_last(self) -> bool:
+        """Whether it waits for the end of the run, however many steps that takes."""
+        return False
+
     def described(self) -> dict[str, Any]:
         """Its kind and fields as JSON values, as a run records them."""
         return {"kind": self.kind, **self.model_dump(mode="json")}
@@ -143,27 +148,33 @@ class Timeline:
         # The options of the decisions with rates that were made under those changes.
         self.options_met: dict[str, set[str]] = {}
         self._applied: dict[int, int] = {}
-        self._steps_before: list[int] | None = None
+        self._steps_before: dict[int, int] | None = None
 
-    def check(self) -> list[int]:
-        """Refuse an intervention that does not fit the model. Gives the number of steps before each."""
+    def check(self) -> dict[int, int]:
+        """Refuse an intervention that does not fit the model. Gives the steps before each that has a time, by place."""
         if self._steps_before is None:
             for intervention in self.interventions:
                 intervention.check_fit(self._model)
-            self._steps_before = [self._model.steps_until(one.at) for one in self.interventions]
+            timed = {index: one for index, one in enumerate(self.interventions) if not one.comes_last}
+            self._steps_before = {index: self._model.steps_until(one.at) for index, one in timed.items()}
         return self._steps_before
 
     def apply_due(self) -> None:
-        for index, steps in enumerate(self.check()):
+        for index, steps in self.check().items():
             if steps < self._model.step_number and index not in self._applied:
-                self._applied[index] = self._model.step_number
-                self.interventions[index].apply(self._model)
+                self._apply(index, self._model.step_number)
+
+    def _apply(self, index: int, before_step: int) -> None:
+        self._applied[index] = before_step
+        self.interventions[index].apply(self._model)
 
     def review(self, ended: bool) -> None:
-        """An intervention that never happened would pass for one with no effect."""
+        """Apply those that waited for the end. One that never happened would pass for one with no effect."""
         for index, one in enumerate(self.interventions):
             if index in self._applied:
                 one.check_effect(self._model, ended)
+            elif ended and one.comes_last:
+                self._apply(index, self._model.step_number + 1)
             elif ended:
                 raise InputError(f"The run ended after {self._model.step_number} steps, before {one.kind} at {one.at}.")
 

@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -16,6 +16,7 @@ from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core.interventions import Call, Intervention, Interventions, ScaleRates, Timeline
 from mesa_gabm.core.language import Language, is_null
 from mesa_gabm.core.settings import Settings
+from mesa_gabm.core.surveys import Respondent, Survey, SurveyLog
 from mesa_gabm.core.tables import number_or_none
 from mesa_gabm.errors import InputError
 from mesa_gabm.selection import ActionSelector, Case, Decision, Probes, Rewording, Situation, describe
@@ -53,7 +54,7 @@ class GenerativeModel(mesa.Model):
         **kwargs: Any field of `Settings`, such as `beta`.
     """
 
-    intervention_kinds: ClassVar[Sequence[type[Intervention]]] = (ScaleRates, Call)
+    intervention_kinds: ClassVar[Sequence[type[Intervention]]] = (ScaleRates, Call, Survey)
 
     def __init__(
         self,
@@ -84,6 +85,7 @@ class GenerativeModel(mesa.Model):
         self.counts = Counter(texts_cut_off=0, decisions_without_probes=0)
         self.datacollector = self.make_datacollector()
         self.timeline = Timeline(self, interventions)
+        self.survey_log = SurveyLog()
         self._probes: dict[str, Probes] = {}
         self._probe_source: Callable[[], GenerativeModel] | None = None
         self._control: GenerativeModel | None = None
@@ -170,6 +172,24 @@ class GenerativeModel(mesa.Model):
         """The agents' turns side by side, and what each returned."""
         return together([agent.turn() for agent in agents])
 
+    def survey(self, question: str, options: Iterable[object] = (), **fields: Any) -> pd.DataFrame:
+        """Ask agents a question now, and leave the run as it was. `fields` takes those of `Survey`, such as `rates`."""
+        if "at" in fields:
+            raise InputError("This survey is held now. For another time, give a Survey among the interventions.")
+        return Survey.check({"question": question, "options": options, **fields}).ask(self, self.step_number)
+
+    def survey_population(self) -> Sequence[str]:
+        """The names of those whom a survey asks by default."""
+        return list(self._generative_agents())
+
+    def survey_respondents(self, names: Collection[str]) -> Mapping[str, Respondent]:
+        """Those of these names that the model knows."""
+        agents = self._generative_agents()
+        return {name: agents[name].as_respondent() for name in names if name in agents}
+
+    def _generative_agents(self) -> dict[str, Any]:
+        return {agent.key: agent for agent in self.agents if hasattr(agent, "as_respondent")}
+
     def probe_contexts(self, name: str) -> Probes:
         """Typical contexts for the decision of that name. The Bayesian selector needs them."""
         raise InputError(f"To calibrate {name!r}, {type(self).__name__} must implement probe_contexts.")
@@ -250,7 +270,8 @@ class GenerativeModel(mesa.Model):
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that a run folder keeps."""
         tables = {name: self.datacollector.get_table_dataframe(name) for name in self.datacollector.tables}
-        return tables | self.timeline.tables() | (self.evidence() if self.learning.responses else {})
+        tables |= self.timeline.tables() | self.survey_log.tables()
+        return tables | (self.evidence() if self.learning.responses else {})
 
     def outcomes(self) -> dict[str, float | None]:
         """The numbers that a study compares. By default, the last value of each numeric model reporter."""

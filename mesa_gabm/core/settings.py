@@ -62,6 +62,7 @@ class Settings(Checked):
     token_budget: int = Field(2048, ge=512, le=2**20)
     max_tokens: int = Field(384, ge=8, le=2**17)
     keep_prompts: bool = True
+    memory_size: int = Field(20, ge=0, le=1000)
 
     @property
     def default_estimator(self) -> str:

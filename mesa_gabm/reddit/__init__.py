@@ -6,6 +6,7 @@ from mesa_gabm.reddit.evaluation.held_out import HeldOut, held_out_period
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.model import RedditModel
 from mesa_gabm.reddit.platform.account import Account
+from mesa_gabm.reddit.platform.campaign import AddAccounts
 from mesa_gabm.reddit.platform.interventions import (
     InjectPost,
     Moderator,
@@ -18,6 +19,7 @@ from mesa_gabm.reddit.settings import RedditSettings
 
 __all__ = [
     "Account",
+    "AddAccounts",
     "HeldOut",
     "InjectPost",
     "Item",

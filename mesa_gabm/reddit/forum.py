@@ -69,12 +69,14 @@ class Forum:
 
     Attributes:
         removed: When each removed item went out of view. Its author still has it in their history.
+        accounts: The names of the researcher's own accounts.
     """
 
     def __init__(self, items: Iterable[Item], training: Training) -> None:
         self._since = training.since
         self._training = training
         self._people: dict[str | None, bool] = {}
+        self.accounts: set[str] = set()
         self.items: dict[str, Item] = {}
         self.removed: dict[str, float] = {}
         self._moderated: set[str] = set()
@@ -90,6 +92,10 @@ class Forum:
     def of(cls, training: Training) -> "Forum":
         """The forum as it stood at the cutoff."""
         return cls(_items_known(training), training)
+
+    def admit(self, account: str) -> None:
+        """Have users take the account for a person, whatever it is called."""
+        self._people[account] = True
 
     def is_person(self, author: str | None) -> bool:
         if author not in self._people:

@@ -1,7 +1,7 @@
 """The Reddit model."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
@@ -16,19 +16,24 @@ from mesa_gabm.core import GenerativeAgent, GenerativeModel
 from mesa_gabm.core.interventions import Interventions, name_of
 from mesa_gabm.core.language import is_null
 from mesa_gabm.core.model import Seed
+from mesa_gabm.core.surveys import Respondent
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Data, Trace, read_trace, thread_graph
 from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.decisions import RedditDecision
 from mesa_gabm.reddit.evaluation import Comparison, Simulation
+from mesa_gabm.reddit.evaluation.accounts import account_outcomes
 from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, outcomes_of, range_of
 from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.platform.account import Account, Author
+from mesa_gabm.reddit.platform.campaign import CampaignAccount
 from mesa_gabm.reddit.platform.events import Visit
 from mesa_gabm.reddit.platform.feeds import FEEDS
 from mesa_gabm.reddit.platform.interventions import KINDS
 from mesa_gabm.reddit.platform.log import ACTION_COLUMNS, ActionLog, collect_without_agents
 from mesa_gabm.reddit.platform.moderation import Moderation
+from mesa_gabm.reddit.platform.panel import SurveyPages, users_by_activity
+from mesa_gabm.reddit.platform.site import WakeUp
 from mesa_gabm.reddit.presets.default import DefaultCommunity
 from mesa_gabm.reddit.presets.paper import PaperCommunity
 from mesa_gabm.reddit.presets.preset import Community
@@ -107,6 +112,7 @@ class RedditModel(GenerativeModel):
         self._browser = Browser(self.community.action, self.feed_for, self.backlog, further)
         self.simulated: list[Item] = []
         self.by_accounts: list[Item] = []
+        self.wake_ups: list[WakeUp] = []
         self.visits = 0
         self._authors: dict[str, Author] = {}
         self._texts_can_wait = False
@@ -141,7 +147,7 @@ class RedditModel(GenerativeModel):
 
     def tick(self) -> Turn:
         self.now += TICK
-        if further := self._further_agents():
+        if further := [*self._further_agents(), *(agent for due in self.wake_ups for agent in due(self.now))]:
             yield from self._let_act(further)
         # A quick answer can fall in the same five minutes as the reply that prompted it.
         while due := self.community.due(self.now):
@@ -197,12 +203,25 @@ class RedditModel(GenerativeModel):
     def rewordings(self, name: str) -> Sequence[Rewording]:
         return self._kinds[name].rewordings if name in self._kinds else ()
 
+    def survey_population(self) -> Sequence[str]:
+        """The users of the training period, who are the same in every arm, whether or not they act in the run."""
+        return users_by_activity(self.training)
+
+    def survey_respondents(self, names: Collection[str]) -> Mapping[str, Respondent]:
+        scene, agents, users = self.community.scene, self._generative_agents(), set(self.survey_population())
+        pages = SurveyPages(scene.pages, self.backlog)
+        memories = {name: agents[name].memories if name in agents else None for name in names}
+        known = (name for name in names if name in users or name in agents)
+        return {name: pages.respondent(scene.history(name, self.training.cutoff), memories[name]) for name in known}
+
     def items(self) -> pd.DataFrame:
         """The simulated items and their real ancestors, so that every tree is whole."""
         table = table_of(self.forum.with_ancestors([*self.simulated, *self.by_accounts, *self.moderation.injected]))
         if self.timeline.interventions:
             removed = table["id"].map(self.forum.removed).astype(float).clip(lower=table["time"])
             table["removed"] = as_timestamps(removed.where(removed < self.now))
+        if self._has_accounts():
+            table["account"] = table["author"].isin(self.forum.accounts)
         return table.assign(time=as_timestamps(table["time"]))
 
     def thread_graph(self) -> nx.DiGraph:
@@ -224,7 +243,8 @@ class RedditModel(GenerativeModel):
 
     def outcomes(self) -> dict[str, float | None]:
         removed = sum(not self.forum.in_view(item, self.now) for item in self.simulated)
-        return outcomes_of(self.comparison(), self.visits, removed)
+        apart = account_outcomes(self.by_accounts, self.simulated, self.forum, self.now) if self._has_accounts() else {}
+        return outcomes_of(self.comparison(), self.visits, removed) | apart
 
     def outcome_range(self, outcome: str) -> tuple[float, float]:
         return range_of(outcome) or super().outcome_range(outcome)
@@ -259,9 +279,14 @@ class RedditModel(GenerativeModel):
             agent = self._authors[name] = self.community.agent(self, name, self._browser)
         return agent
 
+    def _has_accounts(self) -> bool:
+        return bool(self.forum.accounts or self.wake_ups)
+
     def _further_agents(self) -> list[GenerativeAgent]:
+        """Those that take a turn at every step."""
         kinds = (kind for kind in self.agent_types if issubclass(kind, GenerativeAgent))
-        return [agent for kind in kinds if not issubclass(kind, Redditor) for agent in self.agents_by_type[kind]]
+        unscheduled = (kind for kind in kinds if not issubclass(kind, Redditor | CampaignAccount))
+        return [agent for kind in unscheduled for agent in self.agents_by_type[kind]]
 
     def _let_act(self, agents: Sequence[GenerativeAgent]) -> Turn:
         yield from self.take_turns(agents)
@@ -279,7 +304,8 @@ class RedditModel(GenerativeModel):
         self.moderation.review(item)
         parent, is_answer = self.forum.parent(item), self.forum.is_answer(item)
         if parent and isinstance(addressee := self._authors.get(parent.author or ""), Account):
-            addressee.inbox += [item] * (addressee is not author)
+            if addressee is not author:
+                addressee.receive(item)
         else:
             self.community.hear_of(item)
         author.posts += item.is_post

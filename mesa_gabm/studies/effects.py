@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from mesa_gabm.studies.inference.basis import Basis, caveats, named, rests_on, why_not_estimable
+from mesa_gabm.studies.inference.basis import Basis, caveats, named, rests_on, survey_caveats, why_not_estimable
 from mesa_gabm.studies.inference.intervals import bounds
 
 NO_DIFFERENCE = "No pair of runs differed, so the interval says nothing of effects too rare to have come up."
@@ -30,8 +30,9 @@ def interval(
     return count, mean, low, high, note
 
 
-def _bases_of(arm: Key, seeds: pd.Index, bases: Bases | None) -> list[Basis]:
-    return [bases[*arm, seed] for seed in seeds] if bases else []
+def _bases_of(key: Key, seeds: pd.Index, bases: Bases | None) -> list[Basis]:
+    """The key ends in an outcome."""
+    return [bases[*key[:-1], seed].behind(key[-1]) for seed in seeds] if bases else []
 
 
 def summarise(
@@ -40,8 +41,9 @@ def summarise(
     """A row for each condition, cell and outcome."""
     keys, rows = ["condition", *grid, "outcome"], []
     for key, values in results.set_index("seed").groupby(keys, sort=False)["value"]:
-        fitted = bool(named(_bases_of(key[:-1], values.index, bases), "fitted"))
-        rows.append((*key, *interval(values, *(ranges or {}).get(key, _UNBOUNDED), fitted)))
+        runs = _bases_of(key, values.index, bases)
+        *figures, caution = interval(values, *(ranges or {}).get(key, _UNBOUNDED), bool(named(runs, "fitted")))
+        rows.append((*key, *figures, " ".join([*survey_caveats(runs), caution]).strip()))
     return pd.DataFrame(rows, columns=[*keys, "runs", "mean", "low", "high", "note"])
 
 
@@ -78,7 +80,7 @@ def paired_effects(
     """
     rows = []
     for control, key, differences, base in contrasts(results, grid, controls):
-        treated, untreated = (_bases_of((arm, *key[1:-1]), differences.index, bases) for arm in (key[0], control))
+        treated, untreated = (_bases_of((arm, *key[1:]), differences.index, bases) for arm in (key[0], control))
         runs, (least, most) = [*treated, *untreated], (ranges or {}).get(key, _UNBOUNDED)
         count, *figures, caution = interval(differences, least - base, most - base, bool(named(runs, "fitted")))
         same = count > 0 and not differences.any()

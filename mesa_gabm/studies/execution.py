@@ -115,8 +115,9 @@ def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFo
     try:
         outcomes = study.measure(model)
         folder.save(model)
-        notes = {name: note for name in outcomes if name not in study.outcomes and (note := model.cannot_respond(name))}
-        ranges = {name: model.outcome_range(name) for name in outcomes if name not in study.outcomes} | study.ranges
+        modelled = [name for name in outcomes if name not in study.outcomes and name not in model.survey_log.outcomes]
+        notes = {name: note for name in modelled if (note := model.cannot_respond(name))}
+        ranges = {name: model.outcome_range(name) for name in modelled} | model.survey_log.ranges | study.ranges
         basis = Basis.of(model, folder.description)
     except Exception as error:
         return _failure(run, error)

@@ -168,7 +168,7 @@ class Study(Checked):
     def build(self, run: PlannedRun) -> GenerativeModel:
         """A run's model, checked. Its engine has yet to load."""
         model = self._model(self.arguments(run), run.seed)
-        if self.steps is not None and any(steps >= self.steps for steps in model.timeline.check()):
+        if self.steps is not None and any(steps >= self.steps for steps in model.timeline.check().values()):
             raise InputError(f"An intervention comes after the study's {self.steps} steps.")
         if (untreated := self._untreated(run)) is not None:
             model.take_probes_from(partial(self._model, untreated, run.seed))
@@ -217,7 +217,8 @@ class Study(Checked):
 
     def measure(self, model: GenerativeModel) -> dict[str, float | None]:
         own = {name: function(model) for name, function in self.outcome_functions().items()}
-        return model.outcomes() | {name: None if value is None else float(value) for name, value in own.items()}
+        own = {name: None if value is None else float(value) for name, value in own.items()}
+        return model.outcomes() | model.survey_log.outcomes | own
 
     def outcome_functions(self) -> dict[str, Any]:
         functions = {name: load(function, self.folder) for name, function in self.outcomes.items()}

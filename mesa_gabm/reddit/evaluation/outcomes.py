@@ -2,11 +2,12 @@
 
 import math
 
+from mesa_gabm.reddit.evaluation.accounts import ACCOUNT_OUTCOMES
 from mesa_gabm.reddit.evaluation.comparison import Comparison
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES, per_user_errors
 
 _OUTCOMES = {*MEASURES, *(f"{name}_distance" for name in DISTANCES), "posts", "visits", "removed_items"}
-_OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence"}
+_OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence", *ACCOUNT_OUTCOMES}
 _SHARES = ("_share", "_retention", "reciprocity", "_gini", "_text", "_mae", "_divergence", "profile_distance")
 _SCHEDULED = "When users visit and who arrives follow a schedule that no content changes."
 _DRAWN = "Lengths are drawn from real ones, so content changes only their mix."

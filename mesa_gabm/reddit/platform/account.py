@@ -31,6 +31,7 @@ class Author(GenerativeAgent):
             depth = (parent.depth or 0) + 1
             item = Item(own, parent.id, parent.thread_id, self.key, time, None, text, depth, simulated=True)
         self.outbox.append(item)
+        self.memories.wrote(item)
         return item
 
 
@@ -49,11 +50,17 @@ class Account(Author):
         self.inbox: list[Item] = []
         if self._site.forum.history(self.key, self._site.now):
             raise InputError(f"The data has a user named {self.key!r}, so give the account another name.")
+        self._site.forum.accounts.add(self.key)
 
     @property
     def time(self) -> float:
         """The start of the step in progress."""
         return self._site.now - TICK
+
+    def receive(self, reply: Item) -> None:
+        """Take note of somebody else's reply to one of its items."""
+        self.inbox.append(reply)
+        self.memories.read(reply)
 
     def feed(self) -> list[Item]:
         return self._site.moderation.feed_for(self.key, self.time)

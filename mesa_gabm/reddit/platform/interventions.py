@@ -14,6 +14,7 @@ from mesa_gabm.core.interventions import Function, Intervention, name_of
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.names import is_pseudonym, name_hash
 from mesa_gabm.reddit.forum import Item
+from mesa_gabm.reddit.platform.campaign import AddAccounts
 from mesa_gabm.reddit.platform.conditions import TimedPattern, Watched
 from mesa_gabm.reddit.platform.feeds import NamedFeed
 from mesa_gabm.reddit.platform.site import Site
@@ -114,7 +115,8 @@ class SuspendUsers(Intervention):
         listed[:] = [named if one is self else one for one in listed]
 
     def _authors(self, model: Site) -> list[str]:
-        known = {name_hash(author): author for author in model.training.actions["author"].unique()}
+        accounts = (name for one in model.timeline.interventions if isinstance(one, AddAccounts) for name in one.names)
+        known = {name_hash(author): author for author in (*model.training.actions["author"].unique(), *accounts)}
         keys = [model.trace.pseudonyms.get(key, key) for key in map(name_hash, self.users)]
         if unknown := [number for number, key in enumerate(keys, start=1) if key not in known]:
             raise InputError(
@@ -181,7 +183,7 @@ class Moderator(Intervention):
     def _sees_no_text(self, model: Site) -> bool:
         start = model.steps_until(self.at)
         return not model.language and not any(
-            isinstance(other, InjectPost) and model.steps_until(other.at) >= start
+            isinstance(other, AddAccounts) or (isinstance(other, InjectPost) and model.steps_until(other.at) >= start)
             for other in model.timeline.interventions
         )
 
@@ -237,4 +239,4 @@ def _without_text(function: Callable[[Item], object], item: Item) -> object:
     return answer
 
 
-KINDS = (InjectPost, PinPost, RemoveThread, SuspendUsers, SwitchFeed, Moderator)
+KINDS = (InjectPost, PinPost, RemoveThread, SuspendUsers, SwitchFeed, Moderator, AddAccounts)

@@ -1,7 +1,9 @@
 """What interventions and accounts need of the Reddit model."""
 
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from mesa_gabm.core import GenerativeAgent
 from mesa_gabm.core.interventions import Intervened
 from mesa_gabm.core.language import Language
 from mesa_gabm.reddit.data import Trace
@@ -9,6 +11,9 @@ from mesa_gabm.reddit.forum import Forum
 from mesa_gabm.reddit.platform.moderation import Moderation
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.turns import KeyedRandom
+
+# Gives the agents that have something to do before a time.
+WakeUp = Callable[[float], Sequence[GenerativeAgent]]
 
 
 class Site(Intervened, Protocol):
@@ -19,3 +24,4 @@ class Site(Intervened, Protocol):
     moderation: Moderation
     language: Language
     noise: KeyedRandom
+    wake_ups: list[WakeUp]

@@ -57,6 +57,7 @@ class Member(Redditor):
         post = feed.shown[int((yield from self.decide(thread.put(self.name, history, feed, time)))) - 1]
         targets = target.skim(post, self.name, time, self.noise("skim"))
         self._wait_for(list(targets.values()))
+        self.memories.read(*targets.values())
         decision = target.put(history, self.name, targets, time)
         parent = targets[target.options.index((yield from self.decide(decision)))] if decision.options[1:] else post
         view = self._scene.thread_pages.conversation(history, self.name, parent)
@@ -65,6 +66,7 @@ class Member(Redditor):
     def consider(self, delivery: Delivery) -> Turn:
         answer, notification = self._community.answer, delivery.notification
         self._wait_for([notification.reply])
+        self.memories.read(notification.reply)
         view = answer.view(self._history(delivery.time), notification)
         rate = self._scene.habits.conversations.rate(notification)
         if (yield from self.decide(answer.put(view, notification, rate))) == "answer":

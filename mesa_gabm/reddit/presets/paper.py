@@ -50,6 +50,7 @@ class PaperRedditor(Redditor):
         comments = self._pages.forum.comments(post.id, time)
         self._wait_for(comments)
         thread = self._pages.thread(history, post, comments)
+        self.memories.read(*thread.shown)
         parent = yield from self._pick_unaided("target", thread, _ASK_TARGET, first_number=0)
         self._reply(thread.asking(self._pages.ask_reply(parent)), parent, time)
 

@@ -44,6 +44,7 @@ def conversation(items: pd.DataFrame, thread_id: str) -> list[dict[str, Any]]:
 
 def byline(item: dict[str, Any]) -> str:
     origin = "injected" if item["id"].startswith("t3_injected") else "agent" if item["simulated"] else "from the data"
+    origin = "an account of the study" if item.get("account") else origin
     removed = ", removed" if item.get("removed") else ""
     return f"{item['author'] or 'a deleted account'} ({origin}{removed}), {item['time']:%Y-%m-%d %H:%M} UTC"
 

@@ -1,11 +1,11 @@
 """Fitting people's text into a prompt, as text and within a token budget."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from mesa_gabm.core.quoting import quoted
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.forum import Item
 
@@ -13,15 +13,6 @@ from mesa_gabm.reddit.forum import Item
 _NOTE_TOKENS = 16
 # Dumps hold a text as it was later. What its author added then may give away what happened next.
 _LATER_EDIT = re.compile(r"(?i)(?<=\s)[*_#(\[]{0,4}(?:edit|update|eta)[ #\d*_]{0,6}:.*", re.DOTALL)
-
-
-@lru_cache(maxsize=2**15)
-def quoted(text: str, characters: int) -> str:
-    """The text's start as one quoted line, so that it cannot pose as another entry or section."""
-    line = " ".join(text.split())
-    if len(line) > characters:
-        line = (line[: characters + 1].rpartition(" ")[0] or line[:characters]) + "..."
-    return json.dumps(line, ensure_ascii=False)
 
 
 def quoted_body(item: Item, characters: int) -> str:

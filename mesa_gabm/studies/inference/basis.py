@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any, Self
 
@@ -13,6 +13,11 @@ from mesa_gabm.core import GenerativeModel
 NOT_ESTIMABLE = "Not estimable."
 ASSUMED = "It rests on an assumed weight"
 OF_STRUCTURE = "No decision goes by words, so the effect is of structure alone."
+OF_A_SURVEY = (
+    "The answers are the language model's reading of what agents remember. "
+    "That people would answer so is assumed, and no data can validate it."
+)
+_READING = ("assumed", "the language model's reading of the survey")
 _UNMOVED = "No decision's probabilities differed between the arms, so no signal in use carries the treatment."
 
 
@@ -24,12 +29,14 @@ class Basis:
         specification: A hash of what the run was asked to be.
         probabilities: A hash of all its decisions' probabilities.
         signals: The status and the name of each signal, for any of its decisions.
+        surveyed: The outcomes that come from surveys.
     """
 
     specification: str
     probabilities: str
     reads_words: bool
     signals: frozenset[tuple[str, str]]
+    surveyed: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, model: GenerativeModel, specification: Mapping[str, Any]) -> Self:
@@ -40,7 +47,12 @@ class Basis:
             sha256(np.concatenate([[], *chances]).round(10).tobytes()).hexdigest(),
             model.responds_to_words(),
             frozenset(zip(signals["status"], signals["signal"], strict=True)),
+            frozenset(model.survey_log.outcomes),
         )
+
+    def behind(self, outcome: object) -> Self:
+        """What one outcome rests on. A survey's goes by words, whatever the decisions do."""
+        return replace(self, reads_words=True, signals=self.signals | {_READING}) if outcome in self.surveyed else self
 
 
 def named(runs: Iterable[Basis], *statuses: str) -> str:
@@ -68,7 +80,11 @@ def why_not_estimable(pairs: Sequence[tuple[Basis, Basis]], built_in: str | None
     return f"{NOT_ESTIMABLE} {built_in or _UNMOVED}" + f" Dropped or absent for some decision: {unused}." * bool(unused)
 
 
+def survey_caveats(runs: Sequence[Basis]) -> list[str]:
+    return [OF_A_SURVEY] * any(_READING in run.signals for run in runs)
+
+
 def caveats(runs: Sequence[Basis], differs: bool) -> list[str]:
     """What must be said beside an effect's number."""
     assumed, deaf = named(runs, "assumed"), bool(runs) and not any(run.reads_words for run in runs)
-    return [f"{ASSUMED} ({assumed})."] * bool(assumed) + [OF_STRUCTURE] * (deaf and differs)
+    return [f"{ASSUMED} ({assumed})."] * bool(assumed) + survey_caveats(runs) + [OF_STRUCTURE] * (deaf and differs)
