@@ -62,6 +62,8 @@ def summarise_effects(effects: pd.DataFrame, outcomes: Sequence[str]) -> Iterato
     yield from (f"{number}. {note}" for note, number in notes.items())
     if "rests_on" in effects:
         shown = effects[effects["outcome"].isin(outcomes) & effects["rests_on"].astype(bool)]
+        by_outcome = (shown.groupby(["condition", "control", *grid_of(effects)])["rests_on"].nunique() > 1).any()
         for basis, own in shown.groupby("rests_on", sort=False):
             names = dict.fromkeys(contrast_name(row, grid_of(effects)) for row in own.to_dict("records"))
-            yield f"Signals behind {' and '.join(names)}: {basis}."
+            scope = f" (in {', '.join(own['outcome'].unique())})" if by_outcome else ""
+            yield f"Signals behind {' and '.join(names)}{scope}: {basis}."
