@@ -134,6 +134,7 @@ class Meaning(Signal):
             "length": np.log1p([len(text) for text in texts]),
             "question mark": np.array(["?" in text for text in texts]),
             "ends in a question mark": np.array([text.endswith("?") for text in texts]),
+            "question marks in 100 characters": np.array([100 * text.count("?") / (len(text) + 40) for text in texts]),
             "exclamation mark": np.array(["!" in text for text in texts]),
             "embedding": vectors,
         }
