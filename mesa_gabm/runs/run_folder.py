@@ -17,6 +17,7 @@ from pyarrow.parquet import read_table
 
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
+from mesa_gabm.reporting.evidence import in_brief
 from mesa_gabm.runs.domain import Domain, domain_of
 from mesa_gabm.runs.folders import REPORT, Folder, changes
 from mesa_gabm.runs.recording import as_json, own_arguments
@@ -47,20 +48,34 @@ def read_run(path: str | Path) -> Run:
 
 
 class RunFolder(Folder):
-    """Where one run is kept. A folder that holds anything else is refused."""
+    """Where one run is kept. A folder that holds anything else is refused.
+
+    Attributes:
+        description: All that makes the attached run the run it is.
+    """
 
     record = "run.json"
     format_version = 1
 
     def __init__(self, path: str | Path) -> None:
         super().__init__(path)
-        self._description: dict[str, Any] = {}
+        self.description: dict[str, Any] = {}
         self._finished_before = False
         self._started = time.monotonic()
 
     @property
     def responses(self) -> Path:
         return self.path / "responses.sqlite"
+
+    def earlier_defaults(self) -> dict[str, Any]:
+        """The `selector` and `beta` of a run from before weights were fitted, whose command may have named neither."""
+        record = self.earlier()
+        if record is None or "evidence" in record:
+            return {}
+        parameters = record["parameters"]
+        selectors = [parameters.get("selector"), *parameters.get("players", {}).values()]
+        beta = next(({"beta": one["beta"]} for one in selectors if one and "beta" in one), {})
+        return beta | ({"selector": selectors[0]["name"].lower()} if selectors[0] else {})
 
     def check(self, model: GenerativeModel, **purpose: Any) -> dict[str, Any]:
         """The model's description, or an `InputError` if the folder holds another's. No engine is loaded."""
@@ -96,8 +111,8 @@ class RunFolder(Folder):
         self._finished_before = bool(earlier and earlier["finished"])
         if earlier and earlier["finished"] and earlier["engine"] and self.responses.exists():
             model.language.replay(earlier["engine"])
-        self._description = description | {"engine": json.loads(json.dumps(model.language.identity))}
-        self._require_described(self._description, model)
+        self.description = description | {"engine": json.loads(json.dumps(model.language.identity))}
+        self._require_described(self.description, model)
         if earlier is None:
             self.write_json(self.record, self._info(model, finished=False))
         model.language.store_in(self.responses)
@@ -116,7 +131,7 @@ class RunFolder(Folder):
             run = domain.run_of(source, info)
             run = replace(run, info=info | {"tables": list(run.tables)}, extras=as_json(domain.extras(source, run)))
             (self._confirm if self._finished_before else self._write)(run)
-            for name in domain.csv_tables:
+            for name in run.tables.keys() & domain.csv_tables:
                 self.write_csv(f"{name}.csv", run.tables[name])
             if not (self._finished_before and (self.path / REPORT).exists()):
                 self._show(domain, run)
@@ -161,14 +176,15 @@ class RunFolder(Folder):
             raise self.refusal(f"holds a different run ({'; '.join(differences[:3])})")
 
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
-        if not self._description:
+        if not self.description:
             raise InputError("Attach the model to the folder before it runs, and save it afterwards.")
         return {
             "format_version": self.format_version,
             "finished": finished,
             "package": version("mesa-gabm"),
             "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
-            **self._description,
+            **self.description,
+            "evidence": in_brief(model.evidence()["signals"]),
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
             "counts": dict(model.counts),
         }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Finding:
         gain_error: That gain's standard error.
         weights: By name, each number's weight and standard error. A vector has the spread of its part instead.
         terms: The term at the fitted weights, and at each draw of them.
+        terms_in_a_run: The same with offsets for simulated contexts, where the model has a pilot.
     """
 
     signal: Signal
@@ -40,10 +42,12 @@ class Finding:
     note: str = ""
     weights: Mapping[str, tuple[float, float | None]] = field(default_factory=dict)
     terms: Sequence[Term] = ()
+    terms_in_a_run: Sequence[Term] = ()
     failed: bool = False
 
     def term(self, draw: int) -> Term:
-        return self.terms[draw if len(self.terms) > 1 else 0]
+        terms = self.terms_in_a_run or self.terms
+        return terms[draw if len(terms) > 1 else 0]
 
 
 def read_cases(signal: Signal, cases: Sequence[Case]) -> Turn[list[Values]]:
@@ -71,13 +75,16 @@ def weigh(signal: Signal, choices: Choices, may_stop: bool) -> Turn[Finding]:
 
 def _tabulate(choices: Choices, readings: Sequence[Values]) -> tuple[Columns, np.ndarray]:
     columns = Columns(readings)
-    return columns, np.concatenate(list(map(columns.table, readings, choices.sizes)))
+    table = np.empty((len(choices.base), columns.width))
+    for values, start, size in zip(readings, choices.starts, choices.sizes, strict=True):
+        table[start : start + size] = columns.table(values, size)
+    return columns, table
 
 
 def _promise(choices: Choices, readings: Sequence[Values]) -> float:
     """In standard errors, how far the signal's best number goes with the real choices."""
     _, table = _tabulate(choices, readings)
-    centred = table - choices.centres(table)[choices.labels[0]]
+    centred = choices.centred(table)
     return max(abs(_standard_score(choices, column)) for column in centred.T)
 
 
@@ -87,24 +94,30 @@ def _standard_score(choices: Choices, scores: np.ndarray) -> float:
 
 
 def _judged(signal: Signal, choices: Choices, columns: Columns, table: np.ndarray) -> Finding:
-    # One weight takes few cases to fit, and as many as any to judge.
-    count, split = len(choices.cases), len(choices.cases) * (3 if columns.width == 1 else 4) // 6
-    (earlier, fitted_rows), (later, judged_rows) = choices.part(0, split), choices.part(split, count)
-    known = table[fitted_rows]
-    weights = Regression(earlier, columns, known).weights
-    if not weights.any():
+    """The second third of the cases judges weights from the first, and the last third those from the other two."""
+    count, scores, directions, varies = len(choices.cases), [], [], False
+    for start, end in pairwise([count // 3, 2 * count // 3, count]):
+        (earlier, fitted_rows), (later, judged_rows) = choices.part(0, start), choices.part(start, end)
+        known = table[fitted_rows]
+        regression = Regression(earlier, columns, known)
+        own = table[judged_rows].clip(known.min(axis=0), known.max(axis=0)) @ regression.weights
+        scores.append(own + later.spread_out(earlier.offsets(known @ regression.weights)))
+        directions.append(later.centred(own[:, None])[:, 0])
+        varies |= regression.varies
+    if not varies:
         return Finding(signal, "dropped", count, note="Its numbers do not vary.")
-    scores = table[judged_rows].clip(known.min(axis=0), known.max(axis=0)) @ weights
-    gain, error = later.mean(later.gains(scores + later.spread_out(earlier.offsets(known @ weights))))
-    centred = scores - later.centres(scores[:, None])[later.labels[0], 0]
-    if gain <= 0 or _standard_score(later, centred) < _CONVINCING:
+    judges, _ = choices.part(count // 3, count)
+    gain, error = judges.mean(judges.gains(np.concatenate(scores)))
+    if gain <= 0 or _standard_score(judges, np.concatenate(directions)) < _CONVINCING:
         return Finding(signal, "dropped", count, gain, error, "It did not clearly help on the later cases.")
     return replace(_fitted(signal, choices, columns, table), gain=gain, gain_error=error)
 
 
 def _fitted(signal: Signal, choices: Choices, columns: Columns, table: np.ndarray) -> Finding:
     regression = Regression(choices, columns, table)
-    errors, steps = regression.uncertainty(KeyedRandom.of("weights", choices.cases[0].decision.name, len(table)))
+    errors, steps = regression.uncertainty(
+        KeyedRandom.of("weights", choices.cases[0].decision.name, choices.chosen.sum())
+    )
     bounds = table.min(axis=0), table.max(axis=0)
     draws = regression.weights + np.vstack([np.zeros(columns.width), steps])
     terms = [Term(signal, columns, weights, bounds, choices.offsets(table @ weights)) for weights in draws]
@@ -147,6 +160,6 @@ def _by_name(
             found[name] = float(weights[place.start]), None if errors is None else float(errors[place.start])
         else:
             part = (table[:, place] @ weights[place])[:, None]
-            deviations = (part - choices.centres(part)[choices.labels[0]])[table[:, place].any(axis=1)]
+            deviations = choices.centred(part)[table[:, place].any(axis=1)]
             found[name] = float(deviations.std()) if len(deviations) else 0.0, None
     return found

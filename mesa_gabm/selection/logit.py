@@ -65,7 +65,7 @@ class Choices:
 
     def gains(self, scores: np.ndarray) -> np.ndarray:
         """By how many nats the scores lower each case's log loss."""
-        return (self.log_probabilities(scores) - self.log_probabilities(0))[self.chosen]
+        return self.log_probabilities(scores)[self.chosen] - self.log_probabilities(0)[self.chosen]
 
     def slopes(self, scores: np.ndarray) -> np.ndarray:
         """How far each real choice's score lies above the one to expect if the scores said nothing."""
@@ -82,13 +82,14 @@ class Choices:
         users, names = pd.factorize(pd.Series([case.user for case in self.cases]), use_na_sentinel=False)
         return pd.DataFrame(values).groupby(users).sum().to_numpy() if len(names) >= _FEWEST_CLUSTERS else values
 
-    def centres(self, numbers: np.ndarray) -> np.ndarray:
-        """Each label's mean numbers. What sets labels apart on average is in the rates already."""
+    def centred(self, numbers: np.ndarray) -> np.ndarray:
+        """The numbers less their label's mean. What sets labels apart on average is in the rates already."""
         codes, names = self.labels
         probabilities = np.exp(self.log_probabilities(0))
         information = self.weights.repeat(self.sizes) * probabilities * (1 - probabilities) + 1e-12
         sums = [np.bincount(codes, information * column, len(names)) for column in numbers.T]
-        return np.column_stack(sums) / np.bincount(codes, information)[:, None]
+        means = (np.column_stack(sums) / np.bincount(codes, information)[:, None])[codes]
+        return np.subtract(numbers, means, out=means)
 
     def offsets(self, scores: np.ndarray) -> Offsets:
         """By calibration and label, what keeps the mean probability where it was without the scores."""
@@ -98,10 +99,8 @@ class Choices:
         rates[case_of, codes], logits[case_of, codes] = before, before + scores
         found: Offsets = {}
         for calibration, members in self._calibrations.items():
-            # Cases that stand for more count as often, which leaves the others' share right.
-            members = members.repeat(np.rint(self.weights[members] / self.weights.min()).clip(max=50).astype(int))
-            target = np.exp(rates[members]).mean(axis=0)
-            solved = solve_offsets(logits[members][:, target > 0], target[target > 0])
+            target = np.average(np.exp(rates[members]), axis=0, weights=self.weights[members])
+            solved = solve_offsets(logits[members][:, target > 0], target[target > 0], self.weights[members])
             solved -= solved @ target[target > 0]
             found[calibration] = dict(zip(np.array(names)[target > 0].tolist(), solved.tolist(), strict=True))
         return found

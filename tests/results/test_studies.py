@@ -20,7 +20,7 @@ from mesa_gabm.studies.merged import run_merged
 from mesa_gabm.studies.study import check_study
 
 MODELS = Path(__file__).parents[2] / "models"
-SMALL = {"cutoff": "2024-06-01T16:00", "hours": 2, "max_probes": 3, "feed_length": 4}
+SMALL = {"cutoff": "2024-06-01T16:00", "hours": 2, "max_probes": 3, "feed_length": 4, "beta": 1}
 MORE_POSTS = {"kind": "scale-rates", "at": 1, "decision": "action", "option": "post", "factor": 5}
 ARMS = {"control": {}, "twin": {}, "more": {"interventions": [MORE_POSTS]}}
 
@@ -63,7 +63,7 @@ def test_identical_arms_differ_by_exactly_zero_even_on_an_engine_that_never_repe
     jitter = np.random.default_rng(0)
     results = run_study(design(FakeBackend(lambda prompt, option: jitter.normal())), tmp_path, at_once=2)
     twin = results.effects.query("condition == 'twin'").dropna(subset="effect")
-    assert len(twin) > 15 and (twin["effect"] == 0).all() and NO_DIFFERENCE in set(twin["note"])
+    assert len(twin) > 15 and (twin["effect"] == 0).all() and twin["note"].str.endswith(NO_DIFFERENCE).all()
     control, twin, more = (load_run(tmp_path / "runs" / arm / "seed-2").decisions for arm in ARMS)
     pd.testing.assert_frame_equal(control, twin)
     pd.testing.assert_frame_equal(control.query("step <= 12"), more.query("step <= 12"))
@@ -177,7 +177,8 @@ def test_a_finished_study_replays_with_no_model_and_can_grow_but_not_change(tmp_
 def test_changed_code_does_not_replace_a_finished_study(tmp_path):
     def study(share, seeds=1):
         rule = {"kind": "moderator", "matches": lambda item: item.time % 1 < share}
-        return design("none", seeds=seeds, conditions={"a": {"interventions": [rule]}})
+        parameters = SMALL | {"llm": "none", "beta": 0}
+        return design(None, seeds=seeds, parameters=parameters, conditions={"a": {"interventions": [rule]}})
 
     run_study(study(0), tmp_path)
     first = contents(tmp_path)

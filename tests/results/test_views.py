@@ -34,7 +34,7 @@ def base(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(base):
-    return saved(base / "run", RedditModel(hostile_data(base), llm=FakeBackend(), hours=6, max_probes=4, rng=1))
+    return saved(base / "run", RedditModel(hostile_data(base), llm=FakeBackend(), hours=6, max_probes=4, beta=1, rng=1))
 
 
 def test_a_decision_keeps_what_the_model_saw_and_said(run):
@@ -107,11 +107,13 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(run):
         ("plot_depths_by_condition", "plot_histograms"): [{"control": list(range(11))}],
         ("plot_thread",): [run.items, busiest_threads(run.items)[0]],
         ("plot_decision_rates",): [run.decisions],
+        ("plot_weights",): [run.weights],
         ("plot_decision",): [run.decisions.iloc[0]],
         ("plot_reporter",): [run.actions["depth"]],
         ("plot_trajectories", "plot_beliefs_held"): [games.plays(), "public-goods"],
         ("plot_fidelity", "plot_means", "plot_distance", "plot_cooperation", "plot_beliefs"): [paper],
         ("plot_rounds",): [humans],
+        ("plot_gains",): [tested.signals.findings],
         ("plot_rates", "plot_rate_errors"): [tested.rates],
         ("plot_beta",): [tested.metrics()["agency"]],
         ("plot_outcome",): [study.summary, outcome],
