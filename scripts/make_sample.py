@@ -6,6 +6,7 @@ No person wrote these items. They are assembled at random from model-written phr
 import gzip
 import json
 import sys
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
@@ -97,6 +98,15 @@ class Sample:
             else:
                 self._join(author, time)
 
+    def vote(self) -> None:
+        """Scores have a long tail, rise with the size of the thread, and fall with depth."""
+        sizes = Counter(comment["link_id"] for comment in self.comments)
+        for record in (*self.posts, *self.comments):
+            thread = record.get("link_id", f"t3_{record['id']}")
+            reach = 1 if "title" in record else 0.3 if record["parent_id"] == thread else 0.1
+            upvotes = int(reach * (1 + sizes[thread]) * self.random.lognormvariate(-0.5, 1.1))
+            record["score"] = 1 + upvotes - (self.random.random() < 0.08)
+
     def _record(self, author: str, time: float) -> Record:
         number = len(self.posts) + len(self.comments)
         return {"id": f"s{number:05}", "subreddit": SUBREDDIT, "author": author, "created_utc": int(time)}
@@ -133,6 +143,7 @@ class Sample:
 def main(folder: Path) -> None:
     sample = Sample(seed=1)
     sample.grow()
+    sample.vote()
     for kind, records in (("submissions", sample.posts), ("comments", sample.comments)):
         lines = "".join(json.dumps(record) + "\n" for record in sorted(records, key=lambda r: r["created_utc"]))
         (folder / f"synthetic_{kind}.jsonl.gz").write_bytes(gzip.compress(lines.encode(), mtime=0))

@@ -266,6 +266,10 @@ class GenerativeModel(mesa.Model):
         """Why the outcome cannot respond to what agents read, if this model builds that in."""
         return None if self.responds_to_words() else "No signal in use reads words, so no words can move it."
 
+    def assumptions(self, outcome: str) -> list[str]:
+        """The settings that the outcome rests on in this run, and that no data could fit."""
+        return []
+
     def responds_to_words(self) -> bool:
         """Whether what a text says could move any of the decisions so far."""
         if any(not one.gives_rates and one.signals_in_use is None for one in self.selectors_in_use()):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
+from typing import Protocol
 
 import pandas as pd
 
@@ -62,6 +63,10 @@ def table_of(items: Iterable[Item]) -> pd.DataFrame:
     return pd.DataFrame(map(attrgetter(*ITEM_COLUMNS), items), columns=ITEM_COLUMNS).astype(types)
 
 
+class Scorer(Protocol):
+    def seen(self, item: Item, forum: "Forum", at: float) -> int | None: ...
+
+
 class Forum:
     """Items by thread and author. Every view takes a time, and shows only what came before it.
 
@@ -69,6 +74,7 @@ class Forum:
 
     Attributes:
         removed: When each removed item went out of view. Its author still has it in their history.
+        votes: What gives the scores.
     """
 
     def __init__(self, items: Iterable[Item], training: Training) -> None:
@@ -77,6 +83,7 @@ class Forum:
         self._people: dict[str | None, bool] = {}
         self.items: dict[str, Item] = {}
         self.removed: dict[str, float] = {}
+        self.votes: Scorer | None = None
         self._moderated: set[str] = set()
         self._latest = -math.inf
         self._posts: list[Item] = []
@@ -133,6 +140,15 @@ class Forum:
             return _last(self._posts, at, count)[::-1]
         earlier = (self._posts[index] for index in reversed(range(bisect_left(self._posts, at, key=_TIME))))
         return list(islice((post for post in earlier if self.in_view(post, at)), count))
+
+    def posts_since(self, start: float, at: float) -> list[Item]:
+        """The posts from `start` on, newest first."""
+        posts = self._posts[bisect_left(self._posts, start, key=_TIME) : bisect_left(self._posts, at, key=_TIME)]
+        return [post for post in reversed(posts) if self.in_view(post, at)]
+
+    def score(self, item: Item, at: float) -> int | None:
+        """What the item's score was then, or None if the data has no scores of its kind to learn from."""
+        return self.votes.seen(item, self, at) if self.votes else None
 
     def comments(self, thread_id: str, at: float, by_people: bool = False) -> list[Item]:
         """A thread's comments, oldest first, without those whose chain of parents is broken."""

@@ -22,13 +22,16 @@ from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.decisions import RedditDecision
 from mesa_gabm.reddit.evaluation import Comparison, Simulation
 from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, outcomes_of, range_of
+from mesa_gabm.reddit.evaluation.scores import SCORE_OUTCOMES
 from mesa_gabm.reddit.forum import Forum, Item, table_of
+from mesa_gabm.reddit.habits.scores import score_hash
 from mesa_gabm.reddit.platform.account import Account, Author
 from mesa_gabm.reddit.platform.events import Visit
-from mesa_gabm.reddit.platform.feeds import FEEDS
+from mesa_gabm.reddit.platform.feeds import FEEDS, require_scores
 from mesa_gabm.reddit.platform.interventions import KINDS
 from mesa_gabm.reddit.platform.log import ACTION_COLUMNS, ActionLog, collect_without_agents
 from mesa_gabm.reddit.platform.moderation import Moderation
+from mesa_gabm.reddit.platform.votes import Votes, Voting
 from mesa_gabm.reddit.presets.default import DefaultCommunity
 from mesa_gabm.reddit.presets.paper import PaperCommunity
 from mesa_gabm.reddit.presets.preset import Community
@@ -97,6 +100,9 @@ class RedditModel(GenerativeModel):
         self.forum = Forum.of(self.training)
         self.moderation = Moderation(self.forum, settings.feed, settings.feed_length)
         self.backlog = Backlog(self.carry_out)
+        wait_for = self.backlog.wait_for if self.language else None
+        self.forum.votes = self.votes = Votes(self.training, settings.voting, self.noise, wait_for)
+        require_scores(settings.feed, self.votes)
         preset = PaperCommunity if settings.preset == "paper" else DefaultCommunity
         self.community: Community = preset(self.training, self.forum, self._layout(), settings.feed_length, self.noise)
         self._additions = {"accounts": _listed(accounts), "decisions": _listed(decisions)}
@@ -187,19 +193,22 @@ class RedditModel(GenerativeModel):
 
     def pilot(self, name: str) -> Sequence[Decision]:
         period = self.training.since, self.training.cutoff
-        return _pilot(self.trace, *period, self.settings.feed_length).get(name, ())
+        return _pilot(self.trace, *period, self.settings.feed_length, self.settings.voting).get(name, ())
 
     def kept_findings(self, name: str) -> dict[Hashable, Finding]:
         if type(self) is not RedditModel or self._kinds.get(name) not in self.community.decisions:
             return {}
-        return _findings(self.training, self.settings.feed_length, bool(self.language)).setdefault(name, {})
+        past = self.training, self.settings.feed_length, bool(self.language), self.settings.voting
+        return _findings(*past).setdefault(name, {})
 
     def rewordings(self, name: str) -> Sequence[Rewording]:
         return self._kinds[name].rewordings if name in self._kinds else ()
 
     def items(self) -> pd.DataFrame:
         """The simulated items and their real ancestors, so that every tree is whole."""
-        table = table_of(self.forum.with_ancestors([*self.simulated, *self.by_accounts, *self.moderation.injected]))
+        items = self.forum.with_ancestors([*self.simulated, *self.by_accounts, *self.moderation.injected])
+        scores = [self.votes.score(item, self.forum, self.now) for item in items]
+        table = table_of(items).assign(score=pd.array(scores, dtype="Int64"))
         if self.timeline.interventions:
             removed = table["id"].map(self.forum.removed).astype(float).clip(lower=table["time"])
             table["removed"] = as_timestamps(removed.where(removed < self.now))
@@ -212,7 +221,7 @@ class RedditModel(GenerativeModel):
     def comparison(self) -> Comparison:
         """The time simulated so far, beside the real data of the same time."""
         if self._comparison is None or self._comparison[0] != self.step_number:
-            made = self.forum, self.simulated, self.now, self.backlog.copied
+            made = self.forum, self.simulated, self.now, self.backlog.copied, self.votes
             run = Simulation(
                 self.trace, self.training, *made, self.community.by_members, self.settings.preset == "paper"
             )
@@ -229,8 +238,14 @@ class RedditModel(GenerativeModel):
     def outcome_range(self, outcome: str) -> tuple[float, float]:
         return range_of(outcome) or super().outcome_range(outcome)
 
+    def assumptions(self, outcome: str) -> list[str]:
+        if self.votes.were_seen:
+            return list(Voting.model_fields)
+        return ["vote_feedback"] if outcome in SCORE_OUTCOMES else super().assumptions(outcome)
+
     def probe_basis(self) -> object:
-        return self.trace.digest, self.training.since, self.training.cutoff, self.settings.preset
+        data = self.trace.digest, score_hash(self.training)
+        return data, self.training.since, self.training.cutoff, self.settings.preset
 
     def cannot_respond(self, outcome: str) -> str | None:
         return cannot_respond(
@@ -245,7 +260,11 @@ class RedditModel(GenerativeModel):
         period = {name: as_datetime(getattr(self.training, name)).isoformat() for name in ("since", "cutoff")}
         description["parameters"] |= {"subreddit": self.training.subreddit, **period}
         description["parameters"] |= {name: list(map(name_of, own)) for name, own in self._additions.items() if own}
-        return description | {"data_hash": self.trace.digest}
+        return description | {"data_hash": self.trace.digest, "score_hash": score_hash(self.training)}
+
+    def defaults(self) -> dict[str, Any]:
+        """A run that recorded no hash of the scores used none, so any scores fit it."""
+        return super().defaults() | {"score_hash": score_hash(self.training)}
 
     def _layout(self) -> Layout:
         limits = self.settings.token_budget, self.settings.history_tokens
@@ -293,13 +312,15 @@ class RedditModel(GenerativeModel):
 
 
 @lru_cache(maxsize=2)
-def _findings(training: Training, feed_length: int, has_text: bool) -> dict[str, dict[Hashable, Finding]]:
+def _findings(
+    training: Training, feed_length: int, has_text: bool, voting: Voting
+) -> dict[str, dict[Hashable, Finding]]:
     """All runs on one past share a fit."""
     return {}
 
 
 @lru_cache(maxsize=1)
-def _pilot(trace: Trace, since: float, cutoff: float, feed_length: int) -> dict[str, list[Decision]]:
+def _pilot(trace: Trace, since: float, cutoff: float, feed_length: int, voting: Voting) -> dict[str, list[Decision]]:
     """The decisions of the null model's first days."""
     model = RedditModel(
         trace,
@@ -311,6 +332,7 @@ def _pilot(trace: Trace, since: float, cutoff: float, feed_length: int) -> dict[
         hours=_PILOT_HOURS,
         feed_length=feed_length,
         keep_usernames=trace.keep_usernames,
+        **voting.model_dump(),
     )
     met: dict[str, list[Decision]] = {}
 

@@ -10,6 +10,7 @@ from mesa_gabm.core import Settings
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.platform.feeds import NamedFeed, newest
+from mesa_gabm.reddit.platform.votes import Voting
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime
 from mesa_gabm.selection import ActionSelector, Bayesian
 
@@ -18,7 +19,7 @@ Moment = Annotated[
 ]
 
 
-class RedditSettings(Settings):
+class RedditSettings(Voting, Settings):
     """Each field is a keyword of `RedditModel` and a key of `--set`. docs/reddit.md explains them."""
 
     preset: Literal["default", "paper"] | None = "default"

@@ -79,7 +79,8 @@ def paired_effects(
     rows = []
     for control, key, differences, base in contrasts(results, grid, controls):
         treated, untreated = (_bases_of((arm, *key[1:-1]), differences.index, bases) for arm in (key[0], control))
-        runs, (least, most) = [*treated, *untreated], (ranges or {}).get(key, _UNBOUNDED)
+        runs = [run.behind(str(key[-1])) for run in (*treated, *untreated)]
+        least, most = (ranges or {}).get(key, _UNBOUNDED)
         count, *figures, caution = interval(differences, least - base, most - base, bool(named(runs, "fitted")))
         same = count > 0 and not differences.any()
         # Where only one arm has a note, the other can still move the difference.

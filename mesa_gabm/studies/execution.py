@@ -117,7 +117,7 @@ def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFo
         folder.save(model)
         notes = {name: note for name in outcomes if name not in study.outcomes and (note := model.cannot_respond(name))}
         ranges = {name: model.outcome_range(name) for name in outcomes if name not in study.outcomes} | study.ranges
-        basis = Basis.of(model, folder.description)
+        basis = Basis.of(model, folder.description, outcomes)
     except Exception as error:
         return _failure(run, error)
     return Result(run, outcomes, notes, ranges, model.usage, model.language.identity, basis, model.evidence())

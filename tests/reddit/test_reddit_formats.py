@@ -213,9 +213,9 @@ def test_every_spelling_of_deletion(author, text):
 
 
 def test_scores_as_spreadsheets_write_them():
-    scores = ["1,234", "1.234", "1 234", "1234.0", "\N{MINUS SIGN}2", "n/a"]
+    scores = ["1,234", "1.234", "1 234", "1234.0", "\N{MINUS SIGN}2", "(2)", "2-", "n/a"]
     table = pd.DataFrame([post(n, T + n, score=score) for n, score in enumerate(scores)])
-    assert read_trace(table).items["score"].tolist() == [1234] * 4 + [-2, pd.NA]
+    assert read_trace(table).items["score"].tolist() == [1234] * 4 + [-2] * 3 + [pd.NA]
 
 
 ids = st.text("0123456789e", min_size=1, max_size=4)

@@ -57,6 +57,7 @@ def test_every_measure_of_a_real_window_worked_by_hand(tmp_path):
             "reply_delay_minutes": 10,
             "reciprocity": 1,
             "activity_gini": 4 / 15,
+            **dict.fromkeys(["log_score_posts", "log_score_depth_1", "log_score_depth_2", "log_score_deeper"]),
             "comment_words": 3.5,
             "post_words": 6,
             "repeated_text": 0.5 / 3,

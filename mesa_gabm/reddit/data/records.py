@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ NO_ITEMS = {"community", "subreddit", "user", "listing", "more", "t2", "t4", "t5
 _NO_TIME = {"0", "0.0", "-1"}
 # Arctic Shift's `_meta`, as a record or as a table's cell.
 _DELETED_LATER = re.compile(r"""(?i)was_deleted_later["']: ?true""")
+_RETRIEVED_AGAIN = re.compile(r"""retrieved_2nd_on["']: ?(\d+)""")
 
 
 class Record(NamedTuple):
@@ -36,6 +38,7 @@ class Record(NamedTuple):
 
     A comment's `parent_id` is still as the file had it, and its `thread_id` is None if the file had none.
     Its `time` is NaN if the file had none, and `removed` says that its author or a moderator took it away.
+    `retrieved` is when its score was read, or NaN.
     """
 
     id: str
@@ -48,6 +51,7 @@ class Record(NamedTuple):
     score: int | None
     kept: tuple[Any, ...]
     removed: bool
+    retrieved: float
 
 
 @dataclass(frozen=True)
@@ -85,14 +89,15 @@ class Normaliser:
         # A text such as [removed] says that the link is gone too.
         if link and (is_blank(text) or (parse_text(text) and link not in str(text))):
             text = link if is_blank(text) else f"{link}\n\n{text}"
-        return Record(own, None, own, *self._content(post, raw, post["title"] or "", text), _is_removed(raw, keys))
+        content = self._content(post, raw, post["title"] or "", text)
+        return Record(own, None, own, *content, _is_removed(raw, keys), _retrieved(raw, keys))
 
     def _comment(self, comment: Mapping[str, Any], raw: Mapping[str, Any], keys: Layout) -> Record:
         own, thread = _full_id(comment["id"], "t1_"), _thread(comment, raw, keys)
         content = self._content(comment, raw, None, comment["body"])
         if not (parent := parse_id(comment["parent_id"]) or thread):
             raise ValueError("the comment has neither a parent_id nor a link_id")
-        return Record(own, parent, thread, *content, _is_removed(raw, keys))
+        return Record(own, parent, thread, *content, _is_removed(raw, keys), _retrieved(raw, keys))
 
     def _content(
         self, fields: Mapping[str, Any], raw: Mapping[str, Any], title: object, text: object
@@ -175,6 +180,17 @@ def _is_removed(raw: Mapping[str, Any], keys: Layout) -> bool:
         or (marks["deleted_later"] and is_true(first_filled(raw, marks["deleted_later"])))
         or (marks["meta"] and _DELETED_LATER.search(str(raw[marks["meta"][0]])))
     )
+
+
+def _retrieved(raw: Mapping[str, Any], keys: Layout) -> float:
+    """The last time at which the record was fetched. Files without one have -1, 0 or nothing there."""
+    values = [raw[key] for key in keys.every["retrieved"]]
+    values += [time for key in keys.every["meta"] for time in _RETRIEVED_AGAIN.findall(str(raw[key]))]
+    times = []
+    for value in values:
+        with suppress(ValueError):
+            times += [] if is_blank(value) else [parse_time(value)]
+    return max(times, default=math.nan)
 
 
 def _is_comment(post: Mapping[str, Any], comment: Mapping[str, Any], keys: Layout) -> bool:

@@ -22,7 +22,7 @@ from mesa_gabm.reddit.data.trees import with_depths, with_parents
 from mesa_gabm.reddit.data.values import parse_time
 
 SAMPLE = Path(__file__).parent.parent / "sample"
-_TYPES = dict.fromkeys(COLUMNS, "str") | {"time": "float", "score": "Int64"}
+_TYPES = dict.fromkeys(COLUMNS, "str") | {"time": "float", "score": "Int64", "retrieved": "float"}
 # Copies of an item that are further apart in time, in seconds, are different items under one id.
 _SAME_TIME = 60
 _MOST_CLASHES = 0.01
@@ -33,8 +33,8 @@ class Trace:
     """A subreddit's items in order of time.
 
     Attributes:
-        items: `id`, `parent_id`, `thread_id`, `author`, `time` (Unix seconds), `title`, `text`, `score`, any
-            kept columns, and `depth`.
+        items: `id`, `parent_id`, `thread_id`, `author`, `time` (Unix seconds), `title`, `text`, `score`,
+            `retrieved` (when the score was read) if the data says so, any kept columns, and `depth`.
         records_read: How many records the data held.
         dropped: How many were left out, by reason.
         ignored_files: Files in the folders that are not Reddit data.
@@ -55,7 +55,7 @@ class Trace:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the content, whatever files it came in."""
+        """A hash of the content, less the scores, whatever files it came in."""
         digest = sha256(ascii(self.subreddit).encode())
         for row in self.items[COLUMNS].itertuples(index=False, name=None):
             digest.update(ascii(row).encode())
@@ -174,7 +174,8 @@ def _without_copies(items: pd.DataFrame) -> pd.DataFrame:
             "The files' ids are not Reddit's own, or their times are in different zones."
         )
     lengths = items["text"].str.len() + items["title"].str.len().fillna(0)
-    ranked = items.assign(_nameless=items["author"].isna(), _brevity=-lengths)
-    order = ["id", "_nameless", "_brevity", "time", "author", "text", "title", "parent_id", "score"]
+    ranked = items.assign(_nameless=items["author"].isna(), _brevity=-lengths, _staleness=-items["retrieved"])
+    order = ["id", "_nameless", "_brevity", "time", "author", "text", "title", "parent_id", "_staleness", "score"]
     unique = ranked.sort_values(order).drop_duplicates("id")[items.columns]
+    unique = unique if unique["retrieved"].notna().any() else unique.drop(columns="retrieved")
     return unique.sort_values(["time", "id"], ignore_index=True)

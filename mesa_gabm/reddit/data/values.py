@@ -20,6 +20,7 @@ _BLANKS = {"", "NA", "NaN", "nan", "None", "null", "NULL", "<NA>", "NaT", "N/A",
 _ROUNDED = re.compile(r"\d(?:[.,]\d{1,8})?E\+\d+")
 _EXPONENT = re.compile(r"(?i)\d(?:[.,]\d+)?e\+\d+")
 _WHOLE_NUMBER = re.compile(r"(-?(?:\d{1,15}|\d{1,3}(?:[,.\s]\d{3}){1,3}))(?:[.,]00?)?")
+_ACCOUNTANTS_MINUS = re.compile(r"^(?:\((.+)\)|(.+)-)$")
 _SPREADSHEET_DATE = re.compile(
     r"(?:\d\d?-)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:-\d+)?(?<!^...)|\d{4}-\d\d-\d\d"
 )
@@ -85,10 +86,11 @@ def parse_time(value: object, day_first: bool | None = None) -> float:
 
 
 def parse_score(value: object) -> int | None:
-    """Nothing is learned from scores, so one that is no whole number is left unknown."""
+    """One that is no whole number is left unknown. Accountants' minus signs are read, or only low scores would go."""
     if type(value) is int and abs(value) < 10**15:
         return value
-    whole = _WHOLE_NUMBER.fullmatch(str(value).strip().replace("\N{MINUS SIGN}", "-"))
+    text = str(value).strip().replace("\N{MINUS SIGN}", "-")
+    whole = _WHOLE_NUMBER.fullmatch(_ACCOUNTANTS_MINUS.sub(r"-\1\2", text))
     return int(re.sub(r"[^-\d]", "", whole[1])) if whole else None
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from mesa_gabm.reddit.evaluation.metrics import DISTANCES, DISTRIBUTIONS, MEASUR
 from mesa_gabm.reddit.evaluation.windows import Window, copied_from_view
 from mesa_gabm.reddit.forum import Forum, Item, items_of
 from mesa_gabm.reddit.habits.missing import Missing, estimate_missing
+from mesa_gabm.reddit.habits.scores import final_scores
+from mesa_gabm.reddit.platform.votes import Votes
 from mesa_gabm.reddit.times import DAY, HOUR, as_datetime
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.reddit.training.coverage import unbroken_until
@@ -37,6 +39,7 @@ class Simulation:
     items: Sequence[Item]
     now: float
     copied: Mapping[str, float | None]
+    votes: Votes
     by_members: Callable[[pd.DataFrame], pd.Series]
     as_in_the_paper: bool
 
@@ -59,8 +62,10 @@ class Comparison:
         self._missing = Missing() if run.as_in_the_paper else self._found
         self._forum = real_forum(trace, run.training, run.now)
         self._actions = [self._forum.items[item] for item in known["id"][run.by_members(known)]]
+        self._votes, self._scores = run.votes, real_scores(trace)
+        outlook = partial(run.votes.outlook, forum=run.forum, at=run.now)
         self.whole_run = Window.of(
-            run.items, run.forum, start, run.now, lambda item: run.copied.get(item.id), Missing()
+            run.items, run.forum, start, run.now, lambda item: run.copied.get(item.id), Missing(), outlook
         )
         end = min(run.now, unbroken_until(trace.items, start))
         self.real = self._real_window(start, end) if end > start else None
@@ -87,6 +92,7 @@ class Comparison:
             "window": window | {"real": real is not None, "training_windows": len(training)},
             "left_out_of_training": self._training.left_out,
             **self._missing_comments(),
+            "votes": self._votes.summary(),
             "measures": {
                 name: {
                     "simulated": measure(simulated),
@@ -135,7 +141,13 @@ class Comparison:
 
     def _real_window(self, start: float, end: float) -> Window:
         return Window.of(
-            self._actions, self._forum, start, end, lambda item: copied_from_view(item, self._forum), self._missing
+            self._actions,
+            self._forum,
+            start,
+            end,
+            lambda item: copied_from_view(item, self._forum),
+            self._missing,
+            lambda item: self._scores.get(item.id),
         )
 
 
@@ -143,6 +155,12 @@ class Comparison:
 def real_forum(trace: Trace, training: Training, until: float) -> Forum:
     """The same for all runs of a study."""
     return Forum(items_of(trace.items[trace.items["time"] < until]), training)
+
+
+@lru_cache(maxsize=1)
+def real_scores(trace: Trace) -> dict[str, int]:
+    """Those counted after the cutoff too, so they are for comparing and never for a run."""
+    return final_scores(trace.items)
 
 
 def _span(values: Iterable[float | None]) -> dict[str, float] | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
@@ -11,8 +12,9 @@ import numpy as np
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Trace
 from mesa_gabm.reddit.decisions import Action, Answer, RedditDecision
-from mesa_gabm.reddit.evaluation.comparison import real_forum
+from mesa_gabm.reddit.evaluation.comparison import real_forum, real_scores
 from mesa_gabm.reddit.habits.conversations import LONGEST_HORIZON
+from mesa_gabm.reddit.platform.votes import Votes
 from mesa_gabm.reddit.presets.preset import Community
 from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.text.pages import Pages
@@ -76,8 +78,9 @@ class HeldOut:
         self._kinds, layout = model.decision_kinds(), replace(simulated.pages.layout, shown_only=False)
         # Real decisions have their texts even where no language model would write any.
         self._past = replace(simulated, pages=Pages(simulated.forum, layout), has_text=True)
-        pages = Pages(real_forum(model.trace, training, math.inf), layout)
-        self.scene = replace(self._past, pages=pages, known_until=covered)
+        forum = copy(real_forum(model.trace, training, math.inf))
+        forum.votes = Votes(training, model.settings.voting, model.noise, real=real_scores(model.trace))
+        self.scene = replace(self._past, pages=Pages(forum, layout), known_until=covered)
 
     def training_cases(self) -> list[Case]:
         """The real decisions that a run fits its signals on. Their forum holds nothing real from the cutoff on."""

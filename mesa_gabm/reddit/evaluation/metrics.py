@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import wasserstein_distance
 
 from mesa_gabm.calibration.scoring import js_divergence
+from mesa_gabm.reddit.evaluation.scores import SCORE_DISTANCES, SCORE_DISTRIBUTIONS, SCORE_MEASURES
 from mesa_gabm.reddit.evaluation.windows import Window
 from mesa_gabm.reddit.times import DAY, HOUR, MINUTE, WEEK
 
@@ -86,6 +87,7 @@ MEASURES: dict[str, Callable[[Window], float | None]] = {
     "reply_delay_minutes": lambda window: _median(window.comments["delay"] / MINUTE),
     "reciprocity": reciprocity,
     "activity_gini": gini,
+    **SCORE_MEASURES,
     "comment_words": lambda window: _median(window.comments["words"]),
     "post_words": lambda window: _median(window.posts["words"]),
     "repeated_text": lambda window: _mean(window.actions["repeated"]),
@@ -117,8 +119,16 @@ def hourly_distance(first: Window, second: Window) -> float | None:
     return float(np.abs(one / one.sum() - other / other.sum()).sum() / 2) if one.any() and other.any() else None
 
 
-DISTANCES = {"depth_distribution": depth_distance, "hourly_profile": hourly_distance}
-DISTRIBUTIONS = {"depth": depth_counts, "hour": hourly_counts}
+DISTANCES: dict[str, Callable[[Window, Window], float | None]] = {
+    "depth_distribution": depth_distance,
+    "hourly_profile": hourly_distance,
+    **SCORE_DISTANCES,
+}
+DISTRIBUTIONS: dict[str, Callable[[Window], np.ndarray]] = {
+    "depth": depth_counts,
+    "hour": hourly_counts,
+    **SCORE_DISTRIBUTIONS,
+}
 
 
 def per_user_errors(simulated: Window, real: Window) -> dict[str, float | None]:

@@ -4,6 +4,7 @@ import math
 
 from mesa_gabm.reddit.evaluation.comparison import Comparison
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES, per_user_errors
+from mesa_gabm.reddit.evaluation.scores import SCORE_MEASURES, SCORE_OUTCOMES
 
 _OUTCOMES = {*MEASURES, *(f"{name}_distance" for name in DISTANCES), "posts", "visits", "removed_items"}
 _OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence"}
@@ -38,13 +39,16 @@ def outcomes_of(comparison: Comparison, visits: int, removed: int) -> dict[str, 
 
 
 def range_of(outcome: str) -> tuple[float, float] | None:
+    if outcome in SCORE_MEASURES:
+        return -math.inf, math.inf
     return (0, 1 if outcome.endswith(_SHARES) else math.inf) if outcome in _OUTCOMES else None
 
 
 def cannot_respond(outcome: str, paper: bool, deaf: bool, writes: bool) -> str | None:
     if reason := (_IN_THE_PAPER if paper else _BY_DEFAULT).get(outcome):
         return reason
-    if not deaf:
+    # Where agents write, scores go by traits of their texts.
+    if not deaf or (writes and outcome in SCORE_OUTCOMES):
         return None
     if outcome in _OF_THE_ACTION and (paper or outcome in ("posts", "fano_factor")):
         return "No signal in use reads words, so no words can move who posts."

@@ -38,6 +38,7 @@ class Window:
         end: float,
         copied: Callable[[Item], float | None],
         missing: Missing,
+        final_score: Callable[[Item], int | None],
     ) -> "Window":
         items = [item for item in items if start <= item.time < end]
         parents = [forum.parent(item) for item in items]
@@ -49,6 +50,7 @@ class Window:
             "newcomer": [_by_newcomer(item, forum) for item in items],
             "weight": [missing.weight(item, forum, ancestors=0) for item in items],
             "chain_weight": [missing.weight(item, forum) for item in items],
+            "score": list(map(final_score, items)),
             "words": [len(item.text.split()) or None for item in items],
             "repeated": [repeated_share(item.text) if item.id in read else None for item in items],
             "copied": [copied(item) if item.id in read else None for item in items],

@@ -15,7 +15,7 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.names import is_pseudonym, name_hash
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.platform.conditions import TimedPattern, Watched
-from mesa_gabm.reddit.platform.feeds import NamedFeed
+from mesa_gabm.reddit.platform.feeds import NamedFeed, require_scores
 from mesa_gabm.reddit.platform.site import Site
 from mesa_gabm.reddit.times import HOUR, MINUTE
 from mesa_gabm.turns import KeyedRandom
@@ -134,6 +134,9 @@ class SwitchFeed(Intervention):
 
     kind = "switch-feed"
     feed: NamedFeed
+
+    def check_fit(self, model: Site) -> None:
+        require_scores(self.feed, model.votes)
 
     def apply(self, model: Site) -> None:
         model.moderation.feed = self.feed

@@ -7,6 +7,7 @@ from mesa_gabm.core.language import Language
 from mesa_gabm.reddit.data import Trace
 from mesa_gabm.reddit.forum import Forum
 from mesa_gabm.reddit.platform.moderation import Moderation
+from mesa_gabm.reddit.platform.votes import Votes
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.turns import KeyedRandom
 
@@ -16,6 +17,7 @@ class Site(Intervened, Protocol):
     trace: Trace
     training: Training
     forum: Forum
+    votes: Votes
     moderation: Moderation
     language: Language
     noise: KeyedRandom

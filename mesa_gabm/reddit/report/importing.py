@@ -19,7 +19,8 @@ _LEAST_WHOLE = 0.8
 
 def imported_table(trace: Trace) -> pd.DataFrame:
     """The items as `mesa-gabm import` writes them."""
-    table = trace.items.drop(columns="depth").assign(time=as_timestamps(trace.items["time"]))
+    times = {name: as_timestamps(trace.items[name]) for name in ("time", "retrieved") if name in trace.items}
+    table = trace.items.drop(columns="depth").assign(**times)
     table.attrs[METADATA] = {"format_version": IMPORT_VERSION, "subreddit": trace.subreddit}
     if trace.pseudonyms:
         table.attrs[METADATA]["pseudonyms_of"] = trace.digest

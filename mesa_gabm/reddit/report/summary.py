@@ -40,11 +40,22 @@ def summarise_reddit(metrics: Json) -> Iterator[Words]:
         yield "* Weights cannot correct these, so here the simulation has lost as many comments as the data."
     if window["training_windows"]:
         yield "The last column is the range over the same hours on earlier days: how much real days differ."
+    if votes := metrics.get("votes"):
+        yield _votes(votes)
     if (errors := metrics["per_user"]) and errors["users"]:
         yield (
             f"Post rates of the {errors['users']} users active on both sides: mean absolute error "
             f"{figure(errors['post_rate_mae'])}, Jensen-Shannon divergence {figure(errors['js_divergence'])}."
         )
+
+
+def _votes(votes: Json) -> str:
+    assumed = ", ".join(f"{name} {value:g}" for name, value in votes["assumed"].items())
+    reach = "Scores were used during the run, so all its results rest" if votes["seen"] else "The scores alone rest"
+    return (
+        f"Scores are compared as final ones, and were fitted on {votes['fitted_on']:,} items whose voting was over "
+        f"before the cutoff. {reach} on assumed settings: {assumed}."
+    )
 
 
 def _missing_comments(missing: Json) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, Self
 
@@ -24,15 +24,17 @@ class Basis:
         specification: A hash of what the run was asked to be.
         probabilities: A hash of all its decisions' probabilities.
         signals: The status and the name of each signal, for any of its decisions.
+        assumptions: By outcome, the assumed settings that it rests on.
     """
 
     specification: str
     probabilities: str
     reads_words: bool
     signals: frozenset[tuple[str, str]]
+    assumptions: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: GenerativeModel, specification: Mapping[str, Any]) -> Self:
+    def of(cls, model: GenerativeModel, specification: Mapping[str, Any], outcomes: Iterable[str] = ()) -> Self:
         chances = model.datacollector.tables.get("decisions", {}).get("probabilities", [])
         signals = model.evidence()["signals"]
         return cls(
@@ -40,7 +42,12 @@ class Basis:
             sha256(np.concatenate([[], *chances]).round(10).tobytes()).hexdigest(),
             model.responds_to_words(),
             frozenset(zip(signals["status"], signals["signal"], strict=True)),
+            {outcome: model.assumptions(outcome) for outcome in outcomes},
         )
+
+    def behind(self, outcome: str) -> Self:
+        """With the outcome's assumed settings among the signals."""
+        return replace(self, signals=self.signals | {("assumed", name) for name in self.assumptions.get(outcome, ())})
 
 
 def named(runs: Iterable[Basis], *statuses: str) -> str:
