@@ -30,7 +30,8 @@ def test_a_run_folder_gives_back_the_run(tmp_path):
     finish(folder, model)
     run = load_run(tmp_path)
     pd.testing.assert_frame_equal(run.items, model.items())
-    assert list(run.items) == ["id", "parent_id", "thread_id", "author", "time", "title", "text", "depth", "simulated"]
+    columns = ["id", "parent_id", "thread_id", "author", "time", "title", "text", "depth", "simulated", "score"]
+    assert list(run.items) == columns
     assert list(run.decisions)[:7] == ["step", "agent", "decision", "options", "target", "probabilities", "choice"]
     assert nx.utils.graphs_equal(run.thread_graph(), model.thread_graph())
     assert run.metrics == model.metrics()
