@@ -118,7 +118,7 @@ def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFo
         modelled = [name for name in outcomes if name not in study.outcomes and name not in model.survey_log.outcomes]
         notes = {name: note for name in modelled if (note := model.cannot_respond(name))}
         ranges = {name: model.outcome_range(name) for name in modelled} | model.survey_log.ranges | study.ranges
-        basis = Basis.of(model, folder.description)
+        basis = Basis.of(model, folder.description, outcomes)
     except Exception as error:
         return _failure(run, error)
     return Result(run, outcomes, notes, ranges, model.usage, model.language.identity, basis, model.evidence())

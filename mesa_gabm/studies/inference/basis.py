@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, Self
 
@@ -30,6 +30,7 @@ class Basis:
         probabilities: A hash of all its decisions' probabilities.
         signals: The status and the name of each signal, for any of its decisions.
         surveyed: The outcomes that come from surveys.
+        assumptions: By outcome, the assumed settings that it rests on.
     """
 
     specification: str
@@ -37,9 +38,10 @@ class Basis:
     reads_words: bool
     signals: frozenset[tuple[str, str]]
     surveyed: frozenset[str] = frozenset()
+    assumptions: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: GenerativeModel, specification: Mapping[str, Any]) -> Self:
+    def of(cls, model: GenerativeModel, specification: Mapping[str, Any], outcomes: Iterable[str] = ()) -> Self:
         chances = model.datacollector.tables.get("decisions", {}).get("probabilities", [])
         signals = model.evidence()["signals"]
         return cls(
@@ -48,11 +50,16 @@ class Basis:
             model.responds_to_words(),
             frozenset(zip(signals["status"], signals["signal"], strict=True)),
             frozenset(model.survey_log.outcomes),
+            {outcome: model.assumptions(outcome) for outcome in outcomes},
         )
 
     def behind(self, outcome: object) -> Self:
-        """What one outcome rests on. A survey's goes by words, whatever the decisions do."""
-        return replace(self, reads_words=True, signals=self.signals | {_READING}) if outcome in self.surveyed else self
+        """What one outcome rests on: its assumed settings too. A survey's goes by words, whatever the decisions do."""
+        signals = self.signals | {("assumed", name) for name in self.assumptions.get(str(outcome), ())}
+        surveyed = outcome in self.surveyed
+        return replace(
+            self, reads_words=self.reads_words or surveyed, signals=signals | ({_READING} if surveyed else set())
+        )
 
 
 def named(runs: Iterable[Basis], *statuses: str) -> str:
