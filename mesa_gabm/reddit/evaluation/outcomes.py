@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 
 from mesa_gabm.reddit.decisions.visit import REMOVAL
+from mesa_gabm.reddit.evaluation.accounts import ACCOUNT_OUTCOMES
 from mesa_gabm.reddit.evaluation.comparison import Comparison
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES, per_user_errors
+from mesa_gabm.reddit.evaluation.scores import SCORE_MEASURES, SCORE_OUTCOMES
 from mesa_gabm.selection.fitting import Finding
 
 _OUTCOMES = {*MEASURES, *(f"{name}_distance" for name in DISTANCES), "posts", "visits", "removed_items"}
-_OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence"}
+_OUTCOMES |= {"post_rate_mae", "post_rate_js_divergence", *ACCOUNT_OUTCOMES}
 _SHARES = ("_share", "_retention", "reciprocity", "_gini", "_text", "_mae", "_divergence", "profile_distance")
 _SCHEDULED = "When users visit and who arrives follow a schedule that no content changes."
 _DRAWN = "Lengths are drawn from real ones, so content changes only their mix."
@@ -43,6 +45,8 @@ def outcomes_of(comparison: Comparison, visits: int, removed: int) -> dict[str, 
 
 
 def range_of(outcome: str) -> tuple[float, float] | None:
+    if outcome in SCORE_MEASURES:
+        return -math.inf, math.inf
     return (0, 1 if outcome.endswith(_SHARES) else math.inf) if outcome in _OUTCOMES else None
 
 
@@ -56,7 +60,8 @@ def cannot_respond(outcome: str, paper: bool, deaf: bool, writes: bool, of_visit
         return reason
     if outcome in _OF_RETURNS and not any(one.signal.reads_words for one in of_visits):
         return "No signal in use for the decision visit reads words: getting a reply can move it, but not its words."
-    if not deaf:
+    # Where agents write, scores go by traits of their texts.
+    if not deaf or (writes and outcome in SCORE_OUTCOMES):
         return None
     if outcome in _OF_THE_ACTION and (paper or outcome in ("posts", "fano_factor")):
         return "No signal in use reads words, so no words can move who posts."
