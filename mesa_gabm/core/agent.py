@@ -66,7 +66,9 @@ class GenerativeAgent(mesa.Agent):
         uses = self._draws[purpose] = self._draws.get(purpose, 0) + 1
         return self.model.noise.at(self.key, step, purpose, uses)
 
-    def decide(self, decision: Decision, selector: ActionSelector | None = None, draw: float | None = None) -> Turn[str]:
+    def decide(
+        self, decision: Decision, selector: ActionSelector | None = None, draw: float | None = None
+    ) -> Turn[str]:
         """Sample one of the options from the selector's probabilities, and log the decision.
 
         A `draw` from 0 to 1 takes the place of the agent's own noise: it falls into one option's share, in order.

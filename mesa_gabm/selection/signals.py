@@ -84,6 +84,11 @@ class Signal(ABC):
         given = (yield from given) if isinstance(given, Generator) else given
         values, count = {}, len(decision.options)
         for name, numbers in (given if isinstance(given, Mapping) else {self.label: given}).items():
+            if isinstance(numbers, int | float) and math.isfinite(numbers):
+                # Most are plain numbers, and large null models spend their time here.
+                values[name] = np.zeros(count)
+                values[name][0] = numbers
+                continue
             try:
                 array = np.asarray(numbers, dtype=float)
             except (TypeError, ValueError):
