@@ -29,7 +29,7 @@ from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.habits.scores import score_hash
 from mesa_gabm.reddit.platform.account import Account, Author
 from mesa_gabm.reddit.platform.campaign import CampaignAccount
-from mesa_gabm.reddit.platform.events import Visit
+from mesa_gabm.reddit.platform.events import Event, Proposal, Visit
 from mesa_gabm.reddit.platform.feeds import FEEDS, require_scores
 from mesa_gabm.reddit.platform.interventions import KINDS
 from mesa_gabm.reddit.platform.log import ACTION_COLUMNS, ActionLog, collect_without_agents
@@ -161,7 +161,7 @@ class RedditModel(GenerativeModel):
             events = list(filter(self.moderation.allows, due))
             for event in events:
                 self.visits += isinstance(event, Visit)
-                self._redditor(event.user).agenda.append(event)
+                self._hand_over(event)
             yield from self._let_act([self._redditor(user) for user in dict.fromkeys(one.user for one in events)])
         self.running = self.step_number < self.settings.ticks
         if self.backlog and not (self.running and self._texts_can_wait):
@@ -296,10 +296,17 @@ class RedditModel(GenerativeModel):
         return Layout(self.training.subreddit, *limits, count_tokens, self.selector.signals_in_use is None, self.counts)
 
     def _redditor(self, name: str) -> Redditor:
-        """Users become Mesa agents when they first have something to decide."""
         if not isinstance(agent := self._authors.get(name), Redditor):
             agent = self._authors[name] = self.community.agent(self, name, self._browser)
+            self.deregister_agent(agent)
         return agent
+
+    def _hand_over(self, event: Event) -> None:
+        """Users join the model's agents when they first come to the forum. Most who get a proposal never do."""
+        agent = self._redditor(event.user)
+        agent.agenda.append(event)
+        if not isinstance(event, Proposal) and agent not in self.agents:
+            self.register_agent(agent)
 
     def _has_accounts(self) -> bool:
         return bool(self.forum.accounts or self.wake_ups)

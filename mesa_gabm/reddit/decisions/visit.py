@@ -95,6 +95,7 @@ class Return(RedditDecision):
         No data shows those, so they are drawn as in a run. Where people come back more, fewer are left to be
         skipped, or the weights would come out too small. The earlier returns of users with like news say how many.
         """
+        start = max(start, self.scene.habits.activity.rated_since)
         moments = sorted((one for one in self._moments(start, end) if start <= one[0] < end), key=itemgetter(0))
         cases, seen = [], Counter[tuple[bool, bool, bool]]()
         for time, user, is_real in self.within_reason(moments, end):
@@ -110,7 +111,6 @@ class Return(RedditDecision):
     def _moments(self, start: float, end: float) -> Iterator[tuple[float, str, bool]]:
         """Each real return and each drawn proposal, as its time, its user, and whether it is real."""
         activity = self.scene.habits.activity
-        start = max(start, activity.rated_since)
         for visit, standing, following in activity.absences([one for one, _ in self.scene.visits(-math.inf, end)]):
             user, known = visit.author or "", min(end, self._known_until(visit.time))
             until = min(known, following.time) if following else known
