@@ -30,6 +30,7 @@ class News:
 
     Attributes:
         replies: Those that are in view, oldest first.
+        visits: How many they made in that time.
         is_new: Whether the last visit was on their first day.
         removed: Whether an item that they wrote in that time is out of view.
     """
@@ -38,6 +39,7 @@ class News:
     time: float
     last_visit: Item | None = None
     replies: Sequence[Item] = ()
+    visits: int = 0
     is_new: bool = False
     removed: bool = False
 
@@ -50,8 +52,11 @@ class News:
         """Most are left out where they are 0, since a run reads these more often than any others."""
         features: dict[str, float] = {"is new": self.is_new, REMOVAL: self.removed}
         whose, last = ", if new" if self.is_new else ", if not new", self.last_visit
-        if last and last.is_post:
-            features["last visit was a post" + whose] = 1
+        if last:
+            # These bring replies, which would otherwise get the credit for them.
+            features["last visit was a post" + whose] = last.is_post
+            features["last visit was in the last day" + whose] = self.time - last.time < DAY
+            features["log of visits" + whose] = math.log(self.visits)
         if last and self.replies:
             features["got a reply" + whose] = 1
             features["log of replies" + whose] = math.log(len(self.replies))
@@ -69,11 +74,12 @@ class Return(RedditDecision):
         recent = forum.history(user, at, RECENT)
         if not recent:
             return News(user, at)
-        last = next((item for item in reversed(recent) if not forum.is_answer(item)), recent[0])
-        since = last.time - DAY
+        visits = [item for item in recent if not forum.is_answer(item)] or recent[:1]
+        since = visits[-1].time - DAY
+        lately = sum(visit.time >= since for visit in visits)
         is_new = since < forum.first_seen(user) and not user.startswith(STAND_IN)
         removed = bool(forum.removed) and any(item.time >= since and not forum.in_view(item, at) for item in recent)
-        return News(user, at, last, forum.replies_to(user, since, at), is_new, removed)
+        return News(user, at, visits[-1], forum.replies_to(user, since, at), lately, is_new, removed)
 
     def put(self, news: News) -> Decision:
         prompt, texts = partial(self._prompt, news), partial(self._text, news)
