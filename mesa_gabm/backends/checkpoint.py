@@ -14,16 +14,21 @@ from transformers.utils import cached_file
 
 from mesa_gabm.backends.encoding import CUT, Encoder, Tokens
 from mesa_gabm.backends.fingerprint import folder_fingerprint
-from mesa_gabm.errors import InputError
+from mesa_gabm.turns import Write
 
 # Some templates would print today's date, and the same prompt would change overnight.
 _TEMPLATE_SETTINGS = {"tokenize": False, "enable_thinking": False, "date_string": "26 Jul 2024"}
 # Without a system message, many templates tell the model that it is a branded assistant.
 _SYSTEM = {"role": "system", "content": "You play the person described, and stay in that role."}
+# Many tokenizers join a line break to the punctuation before it.
+_LINE_ENDS = [f"word{mark}{breaks}" for mark in ("", " ", "...", '."', ".)", *'.!?:)"') for breaks in ("\n", "\n\n")]
 
 
 class Checkpoint:
-    """A chat model's files on the hub or in a folder."""
+    """A model's files on the hub or in a folder.
+
+    A base model has no chat template. It gets a prompt as a page that ends in `Answer:`, and a line is its answer.
+    """
 
     def __init__(self, name: str, engine: Mapping[str, Any]) -> None:
         self.name = name
@@ -32,13 +37,16 @@ class Checkpoint:
         self._tokenizer = AutoTokenizer.from_pretrained(
             name, revision=self._revision, trust_remote_code=engine.get("trust_remote_code", False)
         )
-        if not self._tokenizer.chat_template:
-            raise InputError(f"{name} has no chat template. Use an instruction-tuned model.")
+        self._chats = bool(self._tokenizer.chat_template)
         self._encoder = Encoder(self._tokenizer)
         self._encode_options = lru_cache(maxsize=256)(self._with_their_ends)
-        self._opening = self._find_opening()
-        self.end_token = self._find_end_of_answer()
-        self.stop_tokens = sorted({self.end_token, self._tokenizer.eos_token_id} - {None})
+        line_ends = [tokens[-1] for tokens in self._encoder.encode(_LINE_ENDS)]
+        self._opening = self._find_opening() if self._chats else []
+        self.end_token = self._find_end_of_answer() if self._chats else line_ends[0]
+        self._answer_stops = sorted({self.end_token, self._tokenizer.eos_token_id} - {None})
+        self._line_stops = sorted({*self._answer_stops, *(one for one in line_ends if "\n" in self.decode([one]))})
+        start = self._tokenizer.bos_token_id
+        self._page_start: Tokens = (start,) if self._tokenizer("?")["input_ids"][0] == start else ()
 
     def _find_opening(self) -> list[dict[str, str]]:
         try:
@@ -61,7 +69,22 @@ class Checkpoint:
 
     def encode_prompts(self, prompts: Sequence[tuple[str, str]]) -> list[Tokens]:
         """Each prompt as a chat, followed by the lead of its answer."""
+        if not self._chats:
+            return self._encode_pages([f"{prompt}\n\nAnswer: {lead}".rstrip(" ") for prompt, lead in prompts])
         return self._encoder.encode([self._render(prompt) + self._encoder.as_text(lead) for prompt, lead in prompts])
+
+    def encode_writes(self, requests: Sequence[Write]) -> list[Tokens]:
+        pages = iter(self._encode_pages([one.prompt + one.lead for one in requests if one.plain]))
+        chats = iter(self.encode_prompts([(one.prompt, one.lead) for one in requests if not one.plain]))
+        return [next(pages if one.plain else chats) for one in requests]
+
+    def stop_tokens(self, request: Write) -> list[int]:
+        return self._answer_stops if self._chats and not request.plain else self._line_stops
+
+    def _encode_pages(self, pages: Sequence[str]) -> list[Tokens]:
+        encoded = self._encoder.encode(list(map(self._encoder.as_text, pages)))
+        # A model needs a token to go on from, even on an empty page.
+        return [self._page_start + tokens or (self._tokenizer.eos_token_id,) for tokens in encoded]
 
     def _render(self, prompt: str) -> str:
         chat = [*self._opening, {"role": "user", "content": self._encoder.as_text(prompt)}]
@@ -72,7 +95,8 @@ class Checkpoint:
         return list(self._encode_options(tuple(options)))
 
     def _with_their_ends(self, options: Sequence[str]) -> list[Tokens]:
-        return [(*tokens, self.end_token) for tokens in self._encoder.encode(list(map(self._encoder.as_text, options)))]
+        texts = [self._encoder.as_text(option if self._chats else f" {option}") for option in options]
+        return [(*tokens, self.end_token) for tokens in self._encoder.encode(texts)]
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True)

@@ -25,6 +25,7 @@ _SCORES = [
 _WRITES = [
     Write(_RULES * 2 + "Explain your offer.", seed=1, max_tokens=10, min_tokens=10, temperature=1, min_p=0),
     Write("Describe a garden.", seed=2, max_tokens=6, min_tokens=6, temperature=1, min_p=0, lead="It has"),
+    Write("Comment: Thanks!\n\nReply:", seed=3, max_tokens=8, min_tokens=8, temperature=1, min_p=0, plain=True),
 ]
 
 
@@ -97,12 +98,12 @@ def greedy_writing_equals_a_plain_forward_pass(contract: Contract) -> Outcome:
     requests = requests if contract.exact else [replace(request, max_tokens=1, min_tokens=1) for request in requests]
     expected = []
     for request in requests:
-        prompt = contract.checkpoint.encode_prompt(request.prompt, request.lead)
+        (prompt,) = contract.checkpoint.encode_writes([request])
         tokens = list(prompt)
         for _ in range(request.max_tokens):
             penalise = RepetitionPenaltyLogitsProcessor(request.repetition_penalty)
             (logits,) = penalise(torch.tensor([tokens]), contract.plain_logits(tokens, 1).clone())
-            logits[contract.checkpoint.stop_tokens] = -torch.inf
+            logits[contract.checkpoint.stop_tokens(request)] = -torch.inf
             tokens.append(int(logits.argmax()))
         expected.append(contract.checkpoint.decode(tokens[len(prompt) :]))
     written = [text.text for text in contract.backend.write(requests)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from mesa_gabm.backends import Backend, ResponseStore, StoredBackend, answer_wave, load_backend, probe_store
 from mesa_gabm.backends.loading import check_choice, could_have_made
+from mesa_gabm.backends.pairing import Pair
 from mesa_gabm.backends.store import Replay
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Answer, Request, Scores
@@ -21,6 +22,9 @@ class Language:
 
     A request goes to the run's own store, then to the one that a study's runs share, and only then to the
     engine, which loads when it is first needed.
+
+    Args:
+        writer: Another model, by its hub name or folder, that writes the plain pages.
     """
 
     def __init__(
@@ -30,12 +34,18 @@ class Language:
         engine: Mapping[str, Any] | None,
         context: int,
         server: str | None = None,
+        writer: str | None = None,
     ) -> None:
         self._llm = None if is_null(llm) else str(llm) if isinstance(llm, Path) else llm
         if isinstance(self._llm, str):
             check_choice(backend, engine or {}, server)
         elif self and not hasattr(llm, "score"):
             raise InputError(f"llm takes a hub name, a folder, none or a Backend, not {llm!r}.")
+        if writer is not None and (is_null(writer) or not self):
+            raise InputError("Neither a writer nor its llm can be none. For a run with no text, give llm none alone.")
+        self._writer = None if writer == self._llm else writer
+        # A server runs one model, so the writer then runs here.
+        self._writers_engine = (None, {}) if server else (backend, engine or {})
         self._kind, self._settings, self._context, self._server = backend, engine or {}, context, server
         self._own_store: ResponseStore | None = None
         self._shared_store: ResponseStore | None = None
@@ -58,7 +68,8 @@ class Language:
         llm = self._llm
         if isinstance(llm, str):
             llm = load_backend(llm, self._kind, self._settings, self._context, self._server)
-        return StoredBackend(llm, probe_store(), probes_only=True)
+        engine = StoredBackend(llm, probe_store(), probes_only=True)
+        return Pair(engine, load_backend(self._writer, *self._writers_engine, self._context)) if self._writer else engine
 
     @property
     def identity(self) -> dict[str, Any] | None:
@@ -77,7 +88,9 @@ class Language:
 
     def replay(self, identity: Mapping[str, Any]) -> None:
         """Answer from the stores alone, if the engine with that recorded identity is the one chosen."""
-        llm = self._llm
+        llm, writer = self._llm, self._writer
+        if writer and not could_have_made(identity.get("writer", {}), writer, *self._writers_engine, None):
+            return
         if isinstance(llm, str) and could_have_made(identity, llm, self._kind, self._settings, self._server):
             self.engine = Replay(identity)
 

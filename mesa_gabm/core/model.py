@@ -78,7 +78,7 @@ class GenerativeModel(mesa.Model):
         if is_null(llm):
             self.selector.require_no_language()
         context = self.settings.token_budget + self.settings.max_tokens + _CONTEXT_MARGIN
-        self.language = Language(llm, backend, engine, context, server)
+        self.language = Language(llm, backend, engine, context, server, self.settings.own_writer)
         self.noise = KeyedRandom.of(self.seed)
         self.usage = Usage()
         self.counts = Counter(texts_cut_off=0, decisions_without_probes=0)

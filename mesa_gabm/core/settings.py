@@ -67,6 +67,11 @@ class Settings(Checked):
     def default_estimator(self) -> str:
         return "solved"
 
+    @property
+    def own_writer(self) -> str | None:
+        """The model that writes plain pages, where that is not `llm`."""
+        return None
+
     def selector(self, selector: str | ActionSelector) -> ActionSelector:
         """The selector that these settings and a name describe, or the one given."""
         solved = (self.estimator or self.default_estimator) == "solved"

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from mesa_gabm.core import Settings
 from mesa_gabm.errors import InputError
@@ -30,6 +31,17 @@ class RedditSettings(Settings):
     feed: NamedFeed = newest
     feed_length: int = Field(25, ge=1, le=1000)
     history_tokens: int = Field(192, ge=0)
+    writer: str | Path | None = None
+
+    @model_validator(mode="after")
+    def _paper_has_one_model(self) -> Self:
+        if self.preset == "paper" and self.writer is not None:
+            raise ValueError("In the paper's set-up the model that decides also writes, so it takes no writer")
+        return self
+
+    @property
+    def own_writer(self) -> str | None:
+        return None if self.writer is None else str(self.writer)
 
     @property
     def ticks(self) -> int:

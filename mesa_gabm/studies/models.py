@@ -12,4 +12,4 @@ DOMAINS = (*map(domain_of, MODELS.values()), CalibrationDomain())
 PATHS = {"data", "calibrate_on", "humans"}
 CODE = {"model", "game", "selector", "players", "feed", "accounts", "decisions", "function", "matches", "share_like"}
 # Parameters that say who decides, and not what is put to them.
-DECIDERS = {"llm", "backend", "engine", "server", "selector", "players"}
+DECIDERS = {"llm", "writer", "backend", "engine", "server", "selector", "players"}

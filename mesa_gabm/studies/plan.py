@@ -228,7 +228,7 @@ class Study(Checked):
     def engine_choice(self, run: PlannedRun) -> str:
         """The same for runs that ask for the same engine."""
         arguments = self.arguments(run)
-        return repr([arguments.get(name) for name in ("llm", "backend", "engine", "server")])
+        return repr([arguments.get(name) for name in ("llm", "writer", "backend", "engine", "server")])
 
     def arguments(self, run: PlannedRun) -> dict[str, Any]:
         arguments = self.parameters | run.cell | self.conditions[run.condition]

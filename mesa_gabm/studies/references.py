@@ -14,7 +14,7 @@ _REFERENCE = re.compile(r"(.+\.py):(\w+)")
 
 
 def is_path(key: str, value: object) -> bool:
-    return isinstance(value, str) and (key in PATHS or (key == "llm" and value.startswith(".")))
+    return isinstance(value, str) and (key in PATHS or (key in ("llm", "writer") and value.startswith(".")))
 
 
 def is_reference(value: object) -> bool:

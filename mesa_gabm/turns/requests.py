@@ -40,6 +40,7 @@ class Write:
         probe: Marks calibration work, whose answers are shared between runs.
         enough: A regular expression. Once it matches the text from its start, the caller will drop whatever
             follows, so an engine may stop.
+        plain: The prompt is no message in a chat but a page, and the text is the rest of its last line.
     """
 
     prompt: str
@@ -53,13 +54,15 @@ class Write:
     repetition_penalty: float = 1.0
     probe: bool = False
     enough: str | None = None
+    plain: bool = False
 
     def is_enough(self, text: str) -> bool:
         return bool(self.enough and re.match(self.enough, text))
 
     def contents(self) -> list[dict[str, Any]]:
+        whole = {name: value for name, value in vars(self).items() if name not in ("probe", "enough", "plain")}
+        whole |= {"plain": True} if self.plain else {}
         # A whole text also answers a request for less of it.
-        whole = {name: value for name, value in vars(self).items() if name not in ("probe", "enough")}
         return [whole | {"enough": self.enough}, whole] if self.enough else [whole]
 
     def stored(self, answer: "Text") -> Any:

@@ -101,7 +101,7 @@ def test_penalties_equal_their_formula():
     from mesa_gabm.backends.transformers.decoding import _Writer
 
     request = Write("", 0, 99, temperature=0, frequency_penalty=0.7, repetition_penalty=1.4)
-    writer = _Writer(request, (1, 1, 2), SimpleNamespace(stop_tokens=[0]))
+    writer = _Writer(request, (1, 1, 2), SimpleNamespace(stop_tokens=lambda request: [0]))
     for logits in torch.randn(60, 12, generator=torch.Generator().manual_seed(0)):
         expected = [
             logit * (1.4 if logit < 0 else 1 / 1.4) ** (token in (1, 2, *writer.tokens))

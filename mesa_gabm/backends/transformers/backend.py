@@ -56,7 +56,7 @@ class TransformersBackend:
             return self._runner.score(prompts, options)
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
-        prompts = self._checkpoint.encode_prompts([(request.prompt, request.lead) for request in requests])
+        prompts = self._checkpoint.encode_writes(requests)
         for prompt, request in zip(prompts, requests, strict=True):
             self._check_length(prompt, request.max_tokens)
         by_length = sorted(range(len(requests)), key=lambda index: len(prompts[index]))

@@ -35,6 +35,7 @@ class _Writer:
         self._request = request
         self._prompt = torch.tensor(prompt).unique()
         self._checkpoint = checkpoint
+        self._stops = checkpoint.stop_tokens(request)
         self._generator = torch.Generator().manual_seed(request.seed)
         self.tokens: list[int] = []
 
@@ -44,7 +45,7 @@ class _Writer:
 
     @property
     def ended(self) -> bool:
-        if self.tokens[-1] in self._checkpoint.stop_tokens:
+        if self.tokens[-1] in self._stops:
             return True
         return bool(self._request.enough) and self._request.is_enough(self.text)
 
@@ -61,7 +62,7 @@ class _Writer:
         repeated, repeats = written.unique(return_counts=True)
         logits[repeated] -= request.frequency_penalty * repeats
         if len(self.tokens) < request.min_tokens:
-            logits[self._checkpoint.stop_tokens] = -torch.inf
+            logits[self._stops] = -torch.inf
         if request.temperature == 0:
             self.tokens.append(int(logits.argmax()))
             return

@@ -36,7 +36,7 @@ class TokenBackend(ABC):
         return [Scores(sum_along(own, steps), usage) for own, (steps, usage) in zip(options, outcomes, strict=True)]
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
-        prompts = self._checkpoint.encode_prompts([(request.prompt, request.lead) for request in requests])
+        prompts = self._checkpoint.encode_writes(requests)
         for prompt, request in zip(prompts, requests, strict=True):
             self._check_length(prompt, request.max_tokens)
         outcomes = self._continue(list(zip(prompts, map(self._sampling, requests), strict=True)))
@@ -47,7 +47,8 @@ class TokenBackend(ABC):
 
     def _sampling(self, request: Write) -> dict[str, Any]:
         names = ("seed", "max_tokens", "min_tokens", "temperature", "min_p", "frequency_penalty", "repetition_penalty")
-        return {name: getattr(request, name) for name in names} | {"stop_token_ids": self._checkpoint.stop_tokens}
+        stops = self._checkpoint.stop_tokens(request)
+        return {name: getattr(request, name) for name in names} | {"stop_token_ids": stops}
 
     def _check_length(self, prompt: Tokens, answer_length: int) -> None:
         if (needed := len(prompt) + answer_length) > self._context:

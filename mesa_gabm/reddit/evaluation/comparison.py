@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_gabm.reddit.data import Trace
+from mesa_gabm.reddit.evaluation.likeness import text_auc
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, DISTRIBUTIONS, MEASURES, WEIGHTED, per_user_errors
 from mesa_gabm.reddit.evaluation.windows import Window, copied_from_view
 from mesa_gabm.reddit.forum import Forum, Item, items_of
@@ -19,6 +20,7 @@ from mesa_gabm.reddit.training import Training
 from mesa_gabm.reddit.training.coverage import unbroken_until
 
 _TRAINING_WINDOWS = 28
+_WINDOWS_CLASSIFIED = 5
 _BY_DAY = ("actions", "users", "post_share", "answer_share", "newcomer_share", "mean_depth")
 
 
@@ -103,6 +105,7 @@ class Comparison:
                 }
                 for name, distance in DISTANCES.items()
             },
+            **self._text_auc(),
             "distributions": {
                 name: {"simulated": counts(simulated).tolist(), "real": real and counts(real).tolist()}
                 for name, counts in DISTRIBUTIONS.items()
@@ -125,6 +128,12 @@ class Comparison:
                 "thinned": thinned if corrected else {},
             }
         }
+
+    def _text_auc(self) -> dict[str, Any]:
+        if self.real is None or (auc := text_auc(self.simulated.comments, self.real.comments)) is None:
+            return {}
+        earlier = (text_auc(day.comments, self.real.comments) for day in self.training_windows[:_WINDOWS_CLASSIFIED])
+        return {"text_auc": {"simulated": auc, "training": _span(earlier)}}
 
     def _day(self, start: float) -> dict[str, Any]:
         simulated = self.whole_run.part(start, DAY)

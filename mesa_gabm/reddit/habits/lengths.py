@@ -1,4 +1,4 @@
-"""How much people write."""
+"""How much people write, and in what manner."""
 
 import re
 from collections import defaultdict
@@ -13,15 +13,15 @@ _BARE_LINK = re.compile(r"https?://\S+")
 
 
 class Lengths:
-    """Real texts of the kinds `post`, `comment` and `answer`, which lend their lengths and nothing else."""
+    """Real texts of the kinds `post`, `comment` and `answer`, which lend their lengths and serve as samples."""
 
     def __init__(self, actions: Sequence[Item], answers: Collection[str]) -> None:
-        self._texts: dict[tuple[str | None, str], list[str]] = defaultdict(list)
+        self._texts: dict[tuple[str | None, str], list[Item]] = defaultdict(list)
         for item in actions:
             if item.text.strip() and not _BARE_LINK.fullmatch(item.text):
                 kind = "post" if item.is_post else "answer" if item.id in answers else "comment"
-                self._texts[item.author, kind].append(item.text)
-                self._texts[None, kind].append(item.text)
+                self._texts[item.author, kind].append(item)
+                self._texts[None, kind].append(item)
 
     def example(self, user: str, kind: str, noise: KeyedRandom) -> str | None:
         """A text as long as this user's next one, or None if the data has no text of that kind."""
@@ -29,4 +29,9 @@ class Lengths:
         texts = (
             own if noise.at("own").uniform() < len(own) / (len(own) + _PSEUDO_TEXTS) else self._texts.get((None, kind))
         )
-        return noise.pick(texts) if texts else None
+        return noise.pick(texts).text if texts else None
+
+    def sample(self, kind: str, count: int, noise: KeyedRandom) -> list[Item]:
+        """At most so many items of that kind, by anybody."""
+        items = self._texts.get((None, kind))
+        return list(dict.fromkeys(noise.at(draw).pick(items) for draw in range(count))) if items else []

@@ -1,6 +1,7 @@
 """The default community, whose people arrive, converse and fade as the real ones did."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 
@@ -14,7 +15,8 @@ from mesa_gabm.reddit.presets.preset import Community
 from mesa_gabm.reddit.presets.redditor import Browser, Redditor
 from mesa_gabm.reddit.presets.schedule import Schedule
 from mesa_gabm.reddit.text.pages import Layout, Pages, View
-from mesa_gabm.reddit.text.writing import ASK_COMMENT, ASK_REPLY
+from mesa_gabm.reddit.text.plain_writing import PlainWriting
+from mesa_gabm.reddit.text.writing import Words, Writer
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.turns import KeyedRandom, Turn
 
@@ -23,6 +25,7 @@ class DefaultCommunity(Community):
     def __init__(self, training: Training, forum: Forum, layout: Layout, feed_length: int, noise: KeyedRandom) -> None:
         self.habits = learn_habits(training, feed_length)
         self.schedule = Schedule(self.habits, training.cutoff, noise)
+        self.writing = PlainWriting(forum, layout, self.habits.lengths, noise)
         pages, writes = Pages(forum, layout), layout.count_tokens is not None
         self.scene = scene = Scene(training, pages, feed_length, training.cutoff, writes, self.schedule.personas)
         self.action, self.thread, self.target, self.answer = Action(scene), Thread(scene), Target(scene), Answer(scene)
@@ -45,9 +48,6 @@ class DefaultCommunity(Community):
 class Member(Redditor):
     """A user whose every choice goes through the selector, and who hears of replies."""
 
-    # Small models often parrot what they reply to.
-    drafts = 3
-
     def __init__(self, model: GenerativeModel, name: str, browser: Browser, community: DefaultCommunity) -> None:
         super().__init__(model, name, browser)
         self._community = community
@@ -59,8 +59,7 @@ class Member(Redditor):
         self._wait_for(list(targets.values()))
         decision = target.put(history, self.name, targets, time)
         parent = targets[target.options.index((yield from self.decide(decision)))] if decision.options[1:] else post
-        view = self._scene.thread_pages.conversation(history, self.name, parent)
-        self._reply(view.asking(ASK_COMMENT if parent.is_post else ASK_REPLY), parent, time)
+        self._reply(parent, time)
 
     def consider(self, delivery: Delivery) -> Turn:
         answer, notification = self._community.answer, delivery.notification
@@ -68,7 +67,10 @@ class Member(Redditor):
         view = answer.view(self._history(delivery.time), notification)
         rate = self._scene.habits.conversations.rate(notification)
         if (yield from self.decide(answer.put(view, notification, rate))) == "answer":
-            self._reply(view.asking(ASK_REPLY), notification.reply, delivery.time, "answer")
+            self._reply(notification.reply, delivery.time, "answer")
 
-    def example(self, kind: str, noise: KeyedRandom) -> str | None:
-        return self._scene.habits.lengths.example(self.name, kind, noise)
+    def write_post(self, feed: View, writer: Writer) -> Turn[Words]:
+        return self._community.writing.post(self.name, writer)
+
+    def _reply(self, parent: Item, time: float, kind: str = "comment") -> None:
+        self._have_written(self.make(parent, time), partial(self._community.writing.reply, self.name, parent, kind))

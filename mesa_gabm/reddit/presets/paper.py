@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -15,6 +16,8 @@ from mesa_gabm.reddit.presets.preset import Community
 from mesa_gabm.reddit.presets.redditor import Browser, Redditor
 from mesa_gabm.reddit.text.pages import Layout, View, numbers
 from mesa_gabm.reddit.text.paper_pages import PaperPages
+from mesa_gabm.reddit.text.paper_writing import ask_for_post, ask_for_reply
+from mesa_gabm.reddit.text.writing import Words, Writer
 from mesa_gabm.reddit.training import Training
 from mesa_gabm.selection import Autonomous, Decision, Puppeteered
 from mesa_gabm.turns import KeyedRandom, Turn
@@ -51,7 +54,11 @@ class PaperRedditor(Redditor):
         self._wait_for(comments)
         thread = self._pages.thread(history, post, comments)
         parent = yield from self._pick_unaided("target", thread, _ASK_TARGET, first_number=0)
-        self._reply(thread.asking(self._pages.ask_reply(parent)), parent, time)
+        prompt = thread.asking(self._pages.ask_reply(parent))
+        self._have_written(self.make(parent, time), partial(ask_for_reply, prompt))
+
+    def write_post(self, feed: View, writer: Writer) -> Turn[Words]:
+        return ask_for_post(feed, writer)
 
     def _pick_unaided(self, name: str, view: View, question: str, first_number: int) -> Turn[Item]:
         """The language model's own pick under every selector, or an even chance under the null model."""

@@ -13,7 +13,7 @@ from mesa_gabm.reddit.platform.events import Delivery, Event, Visit
 from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.text.pages import View
 from mesa_gabm.reddit.text.writing import Words, Writer
-from mesa_gabm.turns import KeyedRandom, Turn
+from mesa_gabm.turns import Turn
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,6 @@ class Browser:
 class Redditor(Author, ABC):
     """A user who, on each visit, posts or comments."""
 
-    drafts = 1
-
     def __init__(self, model: GenerativeModel, name: str, browser: Browser) -> None:
         super().__init__(model, name)
         self.agenda: list[Event] = []
@@ -55,7 +53,7 @@ class Redditor(Author, ABC):
             yield from kind.on_visit(self, posts, time)
         feed = self._scene.pages.feed(history, posts, time)
         if (yield from self.decide(browser.action.put(self.name, feed, time, visit.post_rate))) == "post":
-            self._have_written(self.make(None, time), lambda writer: writer.post(feed))
+            self._have_written(self.make(None, time), partial(self.write_post, feed))
         elif feed.shown:
             yield from self.comment(feed, history, time)
         else:
@@ -65,13 +63,13 @@ class Redditor(Author, ABC):
     def comment(self, feed: View, history: list[Item], time: float) -> Turn:
         """Choose a thread and something in it, and reply."""
 
+    @abstractmethod
+    def write_post(self, feed: View, writer: Writer) -> Turn[Words]:
+        """The words of a post that the user makes after seeing this feed."""
+
     def consider(self, delivery: Delivery) -> Turn:
         """Answer a reply, or ignore it."""
         yield from ()
-
-    def example(self, kind: str, noise: KeyedRandom) -> str | None:
-        """A real text as long as the next one of this kind should be, or None to leave that open."""
-        return None
 
     def _history(self, time: float) -> list[Item]:
         """Nothing under the null model, which has no prompts."""
@@ -82,11 +80,8 @@ class Redditor(Author, ABC):
     def _wait_for(self, items: Sequence[Item]) -> None:
         self._browser.backlog.wait_for(items)
 
-    def _reply(self, prompt: str, parent: Item, time: float, kind: str = "comment") -> None:
-        self._have_written(self.make(parent, time), lambda writer: writer.reply(prompt, kind))
-
     def _have_written(self, item: Item, words: Callable[[Writer], Turn[Words]]) -> None:
         if self.model.language:
             if self._writer is None or self._writer.step != self.model.step_number:
-                self._writer = Writer(self, self.drafts, self.example)
+                self._writer = Writer(self)
             self._browser.backlog.add(item, self._writer, partial(words, self._writer))

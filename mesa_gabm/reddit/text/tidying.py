@@ -1,6 +1,7 @@
 """Turning what a language model wrote into a post or comment, and judging how new it is."""
 
 import re
+from collections.abc import Iterable
 
 from mesa_gabm.turns import Text
 
@@ -11,6 +12,9 @@ CLOSED = r'(?s)[^<\w]*\w.*?["”][ \t.]*\n'
 _TAG = re.compile(r"<\|[^<>\s]*\|>|</?[A-Za-z][\w-]*\s*/?>")
 _SENTENCE_END = re.compile(r"(?<!\d)[.!?]+['\")”]?(?=\s|$)|[。！？]")  # noqa: RUF001
 _PHRASE = 5
+# People who reply share shorter runs with what they reply to by chance.
+_COPIED_RUN = 7
+_SHORTEST_COPY = 3
 
 
 def tidy(written: Text, one_line: bool = False) -> str:
@@ -20,10 +24,28 @@ def tidy(written: Text, one_line: bool = False) -> str:
     if one_line:
         text, *later_lines = text.split("\n")
         rest += later_lines
-    if written.cut_off and not rest:
-        ends = [match.end() for match in _SENTENCE_END.finditer(text)]
-        text = text[: ends[-1]] if ends else _whole_words(text)
-    return _balanced(text)
+    return _balanced(_whole_sentences(text) if written.cut_off and not rest else text)
+
+
+def first_line(written: Text) -> str:
+    """As `tidy`, for a text that continues a plain page."""
+    text, *rest = _TAG.sub("", written.text).strip().split("\n")
+    return _balanced(_whole_sentences(text) if written.cut_off and not rest else text)
+
+
+def opening(text: str, characters: int) -> str:
+    """The text's start as one line. It ends with a sentence if that uses half of the room."""
+    line = " ".join(text.split())
+    if len(line) <= characters:
+        return line
+    start = line[:characters]
+    ends = [match.end() for match in _SENTENCE_END.finditer(line, characters // 2, characters)]
+    return start[: ends[-1]] if ends else start.rpartition(" ")[0] or start
+
+
+def _whole_sentences(text: str) -> str:
+    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    return text[: ends[-1]] if ends else _whole_words(text)
 
 
 def _balanced(text: str) -> str:
@@ -43,9 +65,21 @@ def shortened(text: str, characters: int) -> str:
     return _balanced(text[: min(ends, key=lambda end: abs(end - characters))]) or text
 
 
-def _phrases(text: str) -> list[tuple[str, ...]]:
-    words = re.findall(r"\w+", text.lower())
-    return [tuple(words[start : start + _PHRASE]) for start in range(len(words) - _PHRASE + 1)]
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _phrases(text: str, length: int = _PHRASE) -> list[tuple[str, ...]]:
+    words = _words(text)
+    return [tuple(words[start : start + length]) for start in range(len(words) - length + 1)]
+
+
+def copies(text: str, sources: Iterable[str]) -> bool:
+    """Whether a source has seven of the text's words in a row, or all of a shorter one, or is the text itself."""
+    words = _words(text)
+    length = max(_SHORTEST_COPY, min(_COPIED_RUN, len(words)))
+    own = set(_phrases(text, length))
+    return any(words == _words(source) or not own.isdisjoint(_phrases(source, length)) for source in sources)
 
 
 def repeated_share(text: str) -> float | None:

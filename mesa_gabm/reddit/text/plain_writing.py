@@ -1,0 +1,81 @@
+"""The default way of writing: a language model continues a plain page, for as long as a real text runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.text.pages import Layout
+from mesa_gabm.reddit.text.plain_pages import PlainPage, page_for_post, page_for_reply
+from mesa_gabm.reddit.text.tidying import copied_share, copies, first_line, shortened
+from mesa_gabm.reddit.text.writing import TITLE_TOKENS, Words, Writer
+from mesa_gabm.turns import KeyedRandom, Turn
+
+SAMPLES = 2
+SAMPLING: dict[str, Any] = {}
+# Beyond the wanted length, to let the sentence in progress end.
+_SPARE_TOKENS = 16
+_DRAFTS = 3
+
+
+class RealTexts(Protocol):
+    def example(self, user: str, kind: str, noise: KeyedRandom) -> str | None: ...
+
+    def sample(self, kind: str, count: int, noise: KeyedRandom) -> Sequence[Item]: ...
+
+
+@dataclass(frozen=True)
+class PlainWriting:
+    """Writes posts and replies in the manner of a community's real ones, and copies none of them."""
+
+    forum: Forum
+    layout: Layout
+    real: RealTexts
+    noise: KeyedRandom
+
+    def post(self, user: str, writer: Writer) -> Turn[Words]:
+        page = partial(page_for_post, self.layout.subreddit, self.real.sample("post", SAMPLES, writer.noise("sample")))
+        title, _ = yield from self._uncopied(page(), writer, partial(_line, writer, max_tokens=TITLE_TOKENS))
+        return Words(title, *(yield from self._body(page(title), user, "post", writer)))
+
+    def reply(self, user: str, parent: Item, kind: str, writer: Writer) -> Turn[Words]:
+        # One sample serves a whole thread, so that an engine reads it and the post once.
+        samples = self.real.sample("comment", SAMPLES, self.noise.at("sample", parent.thread_id))
+        page = page_for_reply(self.layout.subreddit, samples, self.forum, parent, user)
+        return Words(None, *(yield from self._body(page, user, kind, writer)))
+
+    def _body(self, page: PlainPage, user: str, kind: str, writer: Writer) -> Turn[tuple[str, float | None]]:
+        example = self.real.example(user, kind, writer.noise("length"))
+        return self._uncopied(page, writer, partial(_line_like, example, writer) if example else partial(_line, writer))
+
+    def _uncopied(
+        self, page: PlainPage, writer: Writer, draft: Callable[[str], Turn[str]]
+    ) -> Turn[tuple[str, float | None]]:
+        """The first draft that copies no text of the page, or else one from a page that has none to copy."""
+        prompt = self._within_budget(page)
+        for _ in range(_DRAFTS):
+            if not copies(text := (yield from draft(prompt)), page.texts):
+                break
+            writer.model.counts["copied_texts_retried"] += 1
+        else:
+            text = yield from draft(page.laid_out(0))
+        return text, copied_share(text, prompt)
+
+    def _within_budget(self, page: PlainPage) -> str:
+        scale, count = 1.0, self.layout.count_tokens
+        while scale and count and count([page.laid_out(scale)])[0] > self.layout.token_budget:
+            scale = round(scale - 0.1, 1)
+        return page.laid_out(scale)
+
+
+def _line(writer: Writer, prompt: str, **limits: int) -> Turn[str]:
+    return writer.write(prompt, first_line, plain=True, **SAMPLING, **limits)
+
+
+def _line_like(example: str, writer: Writer, prompt: str) -> Turn[str]:
+    """A text about as long as the example."""
+    limit = writer.model.settings.max_tokens
+    tokens = min(writer.model.language.count_tokens([example])[0], limit)
+    text = yield from _line(writer, prompt, min_tokens=tokens, max_tokens=min(tokens + _SPARE_TOKENS, limit))
+    return shortened(text, len(example))
