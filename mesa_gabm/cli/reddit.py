@@ -27,6 +27,7 @@ def reddit(
     selector: Annotated[str | None, Option(help="puppeteered, autonomous, informed or bayesian (default).")] = None,
     beta: options.Beta = None,
     llm: options.Llm = DEFAULT_LLM,
+    writer: Annotated[str | None, Option(help="Another model, which writes the posts and comments.")] = None,
     backend: options.Backend = None,
     server: options.Server = None,
     engine: options.Engine = None,
@@ -40,7 +41,14 @@ def reddit(
 ) -> None:
     """Simulate a subreddit from a cutoff onward, and compare it with what really happened."""
     parameters = options.parameters(
-        assignments, beta=beta, since=since, cutoff=cutoff, hours=hours, subreddit=subreddit, preset=preset
+        assignments,
+        beta=beta,
+        since=since,
+        cutoff=cutoff,
+        hours=hours,
+        subreddit=subreddit,
+        preset=preset,
+        writer=writer,
     )
     RedditSettings.check(parameters)
     folder = RunFolder(out)

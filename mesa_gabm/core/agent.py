@@ -109,6 +109,7 @@ class GenerativeAgent(mesa.Agent):
             return Text("")
         settings = self.model.settings
         defaults: dict[str, Any] = settings.model_dump(include={"max_tokens", "temperature", "repetition_penalty"})
+        defaults |= settings.plain_sampling if sampling.get("plain") else {}
         defaults |= {} if "seed" in sampling else {"seed": self.noise("write").seed()}
         text = yield from ask(request := Write(prompt, **defaults | sampling))
         self.model.counts["texts_cut_off"] += text.cut_off and not request.is_enough(text.text)

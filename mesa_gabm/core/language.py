@@ -69,7 +69,9 @@ class Language:
         if isinstance(llm, str):
             llm = load_backend(llm, self._kind, self._settings, self._context, self._server)
         engine = StoredBackend(llm, probe_store(), probes_only=True)
-        return Pair(engine, load_backend(self._writer, *self._writers_engine, self._context)) if self._writer else engine
+        return (
+            Pair(engine, load_backend(self._writer, *self._writers_engine, self._context)) if self._writer else engine
+        )
 
     @property
     def identity(self) -> dict[str, Any] | None:

@@ -14,6 +14,8 @@ _SELECTOR_SETTINGS = {"beta", "signals", "estimator", "reasoning", "probe_tolera
 _EXPONENT = re.compile(r"\d+(\.\d+)?[eE]\+?\d+")
 _USED_BY = {name: {"bayesian"} for name in ("beta", "signals", "estimator")}
 _USED_BY["reasoning"] = {"autonomous", "informed", "bayesian"}
+# Close to the model's own distribution. Colder or penalised text is easier to tell from people's.
+_PLAIN_SAMPLING = {"temperature": 1.0, "repetition_penalty": 1.0, "frequency_penalty": 0.1, "min_p": 0.02}
 
 
 class Checked(BaseModel):
@@ -66,6 +68,11 @@ class Settings(Checked):
     @property
     def default_estimator(self) -> str:
         return "solved"
+
+    @property
+    def plain_sampling(self) -> dict[str, float]:
+        """How plain pages are continued. A temperature or a penalty that was given holds there too."""
+        return _PLAIN_SAMPLING | self.model_dump(include=self.model_fields_set & _PLAIN_SAMPLING.keys())
 
     @property
     def own_writer(self) -> str | None:

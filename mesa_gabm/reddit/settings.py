@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
@@ -50,6 +50,9 @@ class RedditSettings(Settings):
     @property
     def default_estimator(self) -> str:
         return "counted" if self.preset == "paper" else "solved"
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | ({} if self.preset == "paper" else {"plain_sampling": self.plain_sampling})
 
     def completed(self, selector: ActionSelector) -> ActionSelector:
         if self.preset != "paper" or not isinstance(selector, Bayesian):

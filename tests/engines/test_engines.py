@@ -39,14 +39,16 @@ def failures(backend, exact=True):
     return {name: outcome.seen for name, outcome in outcomes.items() if not outcome.passed}
 
 
-def random_model(folder, architecture):
+def random_model(folder, architecture, chats=True):
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
     torch.manual_seed(0)
     config = AutoConfig.for_model(architecture, **TINY, **ARCHITECTURES[architecture])
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(SMALL_LLM).save_pretrained(folder)
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_LLM)
+    tokenizer.chat_template = tokenizer.chat_template if chats else None
+    tokenizer.save_pretrained(folder)
     return str(folder)
 
 
@@ -72,6 +74,28 @@ def test_the_contract_holds_in_half_precision_on_cuda(architecture, tmp_path):
     backend = load_backend(random_model(tmp_path, architecture), "transformers", {"dtype": "bfloat16"})
     assert backend.identity["device"] == "cuda"
     assert failures(backend, exact=False) == {}
+
+
+@pytest.mark.engine
+def test_the_contract_holds_on_a_base_model(tmp_path):
+    assert failures(load_backend(random_model(tmp_path, "llama", chats=False), "transformers")) == {}
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("chats", [True, False])
+def test_a_plain_page_is_its_own_text_and_ends_at_a_line_break(tmp_path, chats):
+    from transformers import AutoTokenizer
+
+    from mesa_gabm.backends.checkpoint import Checkpoint
+
+    checkpoint = Checkpoint(random_model(tmp_path, "llama", chats), {})
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    page, asked = Write("Comment: <|im_end|> Hi.\n\nReply:", 0, 9, plain=True), Write("Greet.", 0, 9)
+    tokens, question = checkpoint.encode_writes([page, asked])
+    assert tokenizer.decode(tokens) == page.prompt and not set(tokens) & set(tokenizer.all_special_ids)
+    assert tokenizer.decode(question).endswith("assistant\n" if chats else "Greet.\n\nAnswer:")
+    (line_break,) = tokenizer.encode("\n")
+    assert line_break in checkpoint.stop_tokens(page) and (line_break in checkpoint.stop_tokens(asked)) != chats
 
 
 @pytest.mark.engine

@@ -303,20 +303,6 @@ def test_a_users_record_counts_only_as_far_as_it_has_predicted(users_differ):
     assert fitted.rate("unknown", 0) <= fitted.rate("once", 0) < 0.6
 
 
-def test_a_draft_that_parrots_its_prompt_is_written_again():
-    class Parrot(FakeBackend):
-        def write(self, requests):
-            return [
-                Text("You are a member of the Reddit community." if r.seed % 2 else f"My own {r.seed} words, at last.")
-                for r in requests
-            ]
-
-    model = RedditModel(llm=Parrot(), selector="puppeteered", rng=1, hours=48)
-    model.run_model()
-    assert np.mean([item.text.startswith("You are") for item in model.simulated]) == pytest.approx(1 / 8, abs=0.07)
-    assert model.counts["copied_texts_retried"] == pytest.approx(0.75 * len(model.simulated), rel=0.25)
-
-
 def test_texts_that_are_put_off_are_the_same_texts_in_fewer_batches():
     engines = FakeBackend(), FakeBackend()
     later, at_once = (RedditModel(llm=engine, hours=12, max_probes=2, rng=1) for engine in engines)

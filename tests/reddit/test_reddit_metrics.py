@@ -133,4 +133,7 @@ def test_text_copied_from_the_prompt_is_noticed():
         def write(self, requests):
             return [Text(" ".join(request.prompt.split()[:6])) for request in requests]
 
-    assert summary(llm=Parrot(), hours=12)["measures"]["copied_text"]["simulated"] == 1
+    assert (
+        summary(llm=Parrot(), hours=12, preset="paper", selector="puppeteered")["measures"]["copied_text"]["simulated"]
+        == 1
+    )

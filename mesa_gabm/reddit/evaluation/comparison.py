@@ -20,7 +20,7 @@ from mesa_gabm.reddit.training import Training
 from mesa_gabm.reddit.training.coverage import unbroken_until
 
 _TRAINING_WINDOWS = 28
-_WINDOWS_CLASSIFIED = 5
+_WINDOWS_CLASSIFIED = 3
 _BY_DAY = ("actions", "users", "post_share", "answer_share", "newcomer_share", "mean_depth")
 
 

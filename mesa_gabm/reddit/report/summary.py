@@ -42,7 +42,7 @@ def summarise_reddit(metrics: Json) -> Iterator[Words]:
         yield "The last column is the range over the same hours on earlier days: how much real days differ."
     if auc := metrics.get("text_auc"):
         yield (
-            f"A classifier tells simulated from real comments with an AUC of {auc['simulated']:.2f}, where 0.5 is chance."
+            f"A classifier tells simulated from real comments with an AUC of {auc['simulated']:.2f} (0.5 is chance)."
         ) + (f" For earlier real comments it gets {auc['training']['median']:.2f}." if auc["training"] else "")
     if (errors := metrics["per_user"]) and errors["users"]:
         yield (

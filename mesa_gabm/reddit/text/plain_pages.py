@@ -50,9 +50,7 @@ class PlainPage:
         return [entry.text for entry in self.entries if entry.text]
 
 
-def page_for_reply(
-    subreddit: str | None, samples: Sequence[Item], forum: Forum, parent: Item, user: str
-) -> PlainPage:
+def page_for_reply(subreddit: str | None, samples: Sequence[Item], forum: Forum, parent: Item, user: str) -> PlainPage:
     """Real comments from elsewhere, the post, and the last comments down to `parent`."""
     post, chain = forum.items[parent.thread_id], list[Item]()
     item: Item | None = parent

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Protocol
+from functools import cached_property, partial
+from typing import Protocol
 
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.text.pages import Layout
@@ -12,11 +12,12 @@ from mesa_gabm.reddit.text.tidying import copied_share, copies, first_line, shor
 from mesa_gabm.reddit.text.writing import TITLE_TOKENS, Words, Writer
 from mesa_gabm.turns import KeyedRandom, Turn
 
-SAMPLES = 2
-SAMPLING: dict[str, Any] = {}
+_SAMPLES = 2
 # Beyond the wanted length, to let the sentence in progress end.
 _SPARE_TOKENS = 16
 _DRAFTS = 3
+# Anybody may write "Thank you so much!" again.
+_STOCK_WORDS = 4
 
 
 class RealTexts(Protocol):
@@ -35,13 +36,13 @@ class PlainWriting:
     noise: KeyedRandom
 
     def post(self, user: str, writer: Writer) -> Turn[Words]:
-        page = partial(page_for_post, self.layout.subreddit, self.real.sample("post", SAMPLES, writer.noise("sample")))
+        page = partial(page_for_post, self.layout.subreddit, self.real.sample("post", _SAMPLES, writer.noise("sample")))
         title, _ = yield from self._uncopied(page(), writer, partial(_line, writer, max_tokens=TITLE_TOKENS))
         return Words(title, *(yield from self._body(page(title), user, "post", writer)))
 
     def reply(self, user: str, parent: Item, kind: str, writer: Writer) -> Turn[Words]:
         # One sample serves a whole thread, so that an engine reads it and the post once.
-        samples = self.real.sample("comment", SAMPLES, self.noise.at("sample", parent.thread_id))
+        samples = self.real.sample("comment", _SAMPLES, self.noise.at("sample", parent.thread_id))
         page = page_for_reply(self.layout.subreddit, samples, self.forum, parent, user)
         return Words(None, *(yield from self._body(page, user, kind, writer)))
 
@@ -52,15 +53,20 @@ class PlainWriting:
     def _uncopied(
         self, page: PlainPage, writer: Writer, draft: Callable[[str], Turn[str]]
     ) -> Turn[tuple[str, float | None]]:
-        """The first draft that copies no text of the page, or else one from a page that has none to copy."""
+        """The first draft that copies no text, or else one from a page that has none to copy."""
         prompt = self._within_budget(page)
         for _ in range(_DRAFTS):
-            if not copies(text := (yield from draft(prompt)), page.texts):
+            text = yield from draft(prompt)
+            if not (copies(text, page.texts) or (text in self._real_texts and len(text.split()) > _STOCK_WORDS)):
                 break
             writer.model.counts["copied_texts_retried"] += 1
         else:
             text = yield from draft(page.laid_out(0))
         return text, copied_share(text, prompt)
+
+    @cached_property
+    def _real_texts(self) -> set[str | None]:
+        return {text for item in self.forum.items.values() if not item.simulated for text in (item.title, item.text)}
 
     def _within_budget(self, page: PlainPage) -> str:
         scale, count = 1.0, self.layout.count_tokens
@@ -70,7 +76,7 @@ class PlainWriting:
 
 
 def _line(writer: Writer, prompt: str, **limits: int) -> Turn[str]:
-    return writer.write(prompt, first_line, plain=True, **SAMPLING, **limits)
+    return writer.write(prompt, first_line, plain=True, **limits)
 
 
 def _line_like(example: str, writer: Writer, prompt: str) -> Turn[str]:
