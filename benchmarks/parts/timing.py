@@ -47,14 +47,20 @@ class TimedEngine(TransformersBackend):
         torch.manual_seed(0)
         start = time.perf_counter()
         for request in sample:
-            prompt = self._checkpoint.encode_prompt(request.prompt, getattr(request, "lead", ""))
+            prompt = self._encoded(request)
             tokens, settings = torch.tensor([prompt], device=self._model.device), {"max_new_tokens": 1}
             if isinstance(request, Write):
                 settings = {name: getattr(request, name) for name in ("temperature", "min_p", "repetition_penalty")}
                 settings |= {"max_new_tokens": request.max_tokens, "min_new_tokens": request.min_tokens}
                 settings |= {"do_sample": True, "stopping_criteria": [partial(self._is_enough, request, len(prompt))]}
+                settings |= {"eos_token_id": self._checkpoint.stop_tokens(request)}
             self._model.generate(tokens, attention_mask=torch.ones_like(tokens), **settings).tolist()
         return (time.perf_counter() - start) * len(self.requests) / len(sample)
+
+    def _encoded(self, request: Score | Write) -> tuple[int, ...]:
+        if isinstance(request, Write):
+            return self._checkpoint.encode_writes([request])[0]
+        return self._checkpoint.encode_prompt(request.prompt)
 
     def _is_enough(self, request: Write, start: int, tokens: torch.Tensor, *_: Any) -> torch.Tensor:
         enough = request.is_enough(self._checkpoint.decode(tokens[0, start:].tolist()))

@@ -71,7 +71,7 @@ def test_an_injected_post_reaches_agents_whole():
     engine = FakeBackend()
     run(InjectPost(title="Rule update: no memes", text="From today. Edit: for good.", pinned=True), llm=engine)
     prompts = "\n".join(request.prompt for request in engine.requests)
-    assert '"Rule update: no memes": "From today. Edit: for good."' in prompts and '"Rule"' not in prompts
+    assert "Title: Rule update: no memes\n\nPost: From today. Edit: for good." in prompts and '"Rule"' not in prompts
 
 
 def test_only_a_real_body_loses_its_later_edits():

@@ -154,10 +154,10 @@ def assert_nothing_real(report):
 
 
 class Parrot(FakeBackend):
-    """Writes the first real text in its prompt again, between words of its own."""
+    """Writes six words of a real text in its prompt again, between words of its own."""
 
     def write(self, requests):
-        quotes = [re.search(r'"([^"\n]{25,})"', request.prompt) for request in requests if isinstance(request, Write)]
+        quotes = [re.search(r": ((?:\w+ ){5}\w+)", request.prompt) for request in requests if isinstance(request, Write)]
         return [Text(f"Squawk {quote[1] if quote else ''} polly wants a cracker right now", False) for quote in quotes]
 
 
