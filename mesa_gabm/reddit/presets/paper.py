@@ -53,6 +53,7 @@ class PaperRedditor(Redditor):
         comments = self._pages.forum.comments(post.id, time)
         self._wait_for(comments)
         thread = self._pages.thread(history, post, comments)
+        self.memories.read(*thread.shown)
         parent = yield from self._pick_unaided("target", thread, _ASK_TARGET, first_number=0)
         prompt = thread.asking(self._pages.ask_reply(parent))
         self._have_written(self.make(parent, time), partial(ask_for_reply, prompt))
