@@ -13,7 +13,7 @@ from mesa_gabm import InputError, PinPost, RedditModel, RunFolder, SuspendUsers,
 from mesa_gabm.reddit.data.names import name_hash
 from mesa_gabm.reddit.report.copying import uncopied
 from mesa_gabm.reddit.report.importing import imported_table
-from mesa_gabm.turns import Text, Write
+from mesa_gabm.turns import Text
 
 T = 1_700_000_000
 SETTINGS = {"cutoff": "2024-06-01T10:00", "hours": 8, "max_probes": 4}
@@ -157,7 +157,7 @@ class Parrot(FakeBackend):
     """Writes six words of a real text in its prompt again, between words of its own."""
 
     def write(self, requests):
-        quotes = [re.search(r": ((?:\w+ ){5}\w+)", request.prompt) for request in requests if isinstance(request, Write)]
+        quotes = [re.search(r": ((?:\w+ ){5}\w+)", request.prompt) for request in requests]
         return [Text(f"Squawk {quote[1] if quote else ''} polly wants a cracker right now", False) for quote in quotes]
 
 

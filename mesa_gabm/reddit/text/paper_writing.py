@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mesa_gabm.reddit.text.budget import quoted
+from mesa_gabm.core.quoting import quoted
 from mesa_gabm.reddit.text.pages import TITLE_CHARACTERS, View
 from mesa_gabm.reddit.text.tidying import CLOSED, copied_share, tidy
 from mesa_gabm.reddit.text.writing import TITLE_TOKENS, Words, Writer

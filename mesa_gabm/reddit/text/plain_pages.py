@@ -70,11 +70,16 @@ def page_for_reply(subreddit: str | None, samples: Sequence[Item], forum: Forum,
     return PlainPage(_heading(subreddit), entries, label(user, bool(chain)))
 
 
-def page_for_post(subreddit: str | None, samples: Sequence[Item], title: str | None = None) -> PlainPage:
-    """Real posts, and then the line for a title or, once there is one, for its text."""
+def page_for_title(subreddit: str | None, samples: Sequence[Item]) -> PlainPage:
+    """Real titles, which show what the community is about."""
+    return PlainPage(
+        _heading(subreddit), [Entry("Title", post.title or "", TITLE_CHARACTERS) for post in samples], "Title"
+    )
+
+
+def page_for_post(subreddit: str | None, samples: Sequence[Item], title: str) -> PlainPage:
+    """Real posts, and then the new one's title."""
     entries = [entry for sample in samples for entry in _post(sample, _SAMPLE_CHARACTERS)]
-    if title is None:
-        return PlainPage(_heading(subreddit), entries, "Title")
     return PlainPage(_heading(subreddit), [*entries, Entry(f"Title: {title}")], "Post")
 
 

@@ -7,12 +7,13 @@ from typing import Protocol
 
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.text.pages import Layout
-from mesa_gabm.reddit.text.plain_pages import PlainPage, page_for_post, page_for_reply
+from mesa_gabm.reddit.text.plain_pages import PlainPage, page_for_post, page_for_reply, page_for_title
 from mesa_gabm.reddit.text.tidying import copied_share, copies, first_line, shortened
 from mesa_gabm.reddit.text.writing import TITLE_TOKENS, Words, Writer
 from mesa_gabm.turns import KeyedRandom, Turn
 
 _SAMPLES = 2
+_SAMPLE_TITLES = 10
 # Beyond the wanted length, to let the sentence in progress end.
 _SPARE_TOKENS = 16
 _DRAFTS = 3
@@ -36,9 +37,11 @@ class PlainWriting:
     noise: KeyedRandom
 
     def post(self, user: str, writer: Writer) -> Turn[Words]:
-        page = partial(page_for_post, self.layout.subreddit, self.real.sample("post", _SAMPLES, writer.noise("sample")))
-        title, _ = yield from self._uncopied(page(), writer, partial(_line, writer, max_tokens=TITLE_TOKENS))
-        return Words(title, *(yield from self._body(page(title), user, "post", writer)))
+        samples = self.real.sample("post", _SAMPLE_TITLES, writer.noise("sample"))
+        page = page_for_title(self.layout.subreddit, samples)
+        title, _ = yield from self._uncopied(page, writer, partial(_line, writer, max_tokens=TITLE_TOKENS))
+        page = page_for_post(self.layout.subreddit, samples[:_SAMPLES], title)
+        return Words(title, *(yield from self._body(page, user, "post", writer)))
 
     def reply(self, user: str, parent: Item, kind: str, writer: Writer) -> Turn[Words]:
         # One sample serves a whole thread, so that an engine reads it and the post once.
