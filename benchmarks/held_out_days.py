@@ -1,6 +1,9 @@
 """Simulate real days, each from its own cutoff, with the null model, and print the pooled table.
 
 python benchmarks/held_out_days.py DATA --start 2021-12-06 --windows 7 --seeds 10
+
+A second table has each measure's mean, range and standard deviation over single windows. The simulated range and
+deviation are those of one run a window, averaged over the seeds.
 """
 
 from pathlib import Path
@@ -9,6 +12,7 @@ import pandas as pd
 import typer
 
 from mesa_gabm import RedditModel
+from mesa_gabm.reddit.data import read_trace
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, MEASURES
 from mesa_gabm.reddit.evaluation.windows import Window
 from mesa_gabm.reddit.times import HOUR
@@ -30,6 +34,12 @@ def column(windows: list[Window], real: list[Window] | None = None) -> dict[str,
     return figures | distances
 
 
+def spread(windows: list[Window], seeds: int = 1) -> pd.DataFrame:
+    figures = pd.DataFrame([{name: measure(one) for name, measure in MEASURES.items()} for one in windows], dtype=float)
+    by_seed = figures.groupby(figures.index % seeds)
+    return pd.DataFrame({name: by_seed.agg(name).mean() for name in ("mean", "min", "max", "std")})
+
+
 def main(
     data: list[Path],
     start: str = typer.Option(...),
@@ -37,15 +47,17 @@ def main(
     hours: int = 24,
     seeds: int = 10,
     paper: bool = True,
+    selector: str | None = None,
 ) -> None:
+    trace = read_trace(data)
     cutoffs = [pd.Timestamp(start, tz="UTC").timestamp() + index * hours * HOUR for index in range(windows)]
-    table = {}
+    table, spreads = {}, {}
     for preset, users in [("default", "everybody"), ("paper", "the core")][: 1 + paper]:
         simulated, real = [], []
         for cutoff in cutoffs:
             for seed in range(seeds):
                 # Each run has a seed of its own, or the windows would share their luck.
-                model = RedditModel(data, llm="none", preset=preset, cutoff=cutoff, hours=hours, rng=len(simulated))
+                model = RedditModel(trace, selector, "none", preset=preset, cutoff=cutoff, hours=hours, rng=len(simulated))
                 model.run_model()
                 comparison = model.comparison()
                 if comparison.real is None:
@@ -53,7 +65,9 @@ def main(
                 simulated.append(comparison.simulated)
                 real += [comparison.real] if seed == 0 else []
         table |= {f"real, {users}": column(real), preset: column(simulated, real)}
-    print(pd.DataFrame(table).astype(float).round(3).to_string(na_rep="-"))
+        spreads |= {f"real, {users}": spread(real), preset: spread(simulated, seeds)}
+    for shown in (pd.DataFrame(table), pd.concat(spreads, axis=1)):
+        print(shown.astype(float).dropna(how="all").round(3).to_string(na_rep="-"), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The platform: every item, and what could be seen of them at any moment."""
 
 import math
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -15,6 +15,7 @@ from mesa_gabm.core.tables import with_nones
 from mesa_gabm.reddit.training import Training
 
 _TIME = attrgetter("time")
+DEEPEST_LEVEL = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,11 @@ class Item:
 
 
 ITEM_COLUMNS = [column.name for column in fields(Item)]
+
+
+def level_of(depth: int) -> int:
+    """0 for a post, then one level each for the depths 1, 2, 3-4, 5-8 and 9 or more."""
+    return depth and min(DEEPEST_LEVEL, (depth - 1).bit_length() + 1)
 
 
 def items_of(table: pd.DataFrame) -> list[Item]:
@@ -82,6 +88,10 @@ class Forum:
         self._posts: list[Item] = []
         self._comments: dict[tuple[str, bool], list[Item]] = defaultdict(list)
         self._comment_times: dict[str, list[float]] = defaultdict(list)
+        self._levels: dict[str, dict[int, list[Item]]] = defaultdict(dict)
+        self._by_or_to: dict[tuple[str | None, str], list[Item]] = defaultdict(list)
+        self._all_times: list[float] = []
+        self._all_threads: list[str] = []
         self._by_author: dict[str, list[Item]] = defaultdict(list)
         for item in items:
             self.add(item)
@@ -104,12 +114,22 @@ class Forum:
         if item.depth:
             insort(self._comments[item.thread_id, False], item, key=_TIME)
         if item.depth and self.is_person(item.author):
-            insort(self._comments[item.thread_id, True], item, key=_TIME)
-            insort(self._comment_times[item.thread_id], item.time)
+            self._index_comment(item)
         if item.time >= self._since and item.is_post:
             insort(self._posts, item, key=_TIME)
         if item.time >= self._since and item.author is not None:
             insort(self._by_author[item.author], item, key=_TIME)
+
+    def _index_comment(self, comment: Item) -> None:
+        thread_id, parent = comment.thread_id, self.parent(comment)
+        insort(self._comments[thread_id, True], comment, key=_TIME)
+        insort(self._comment_times[thread_id], comment.time)
+        insort(self._levels[thread_id].setdefault(level_of(comment.depth or 0), []), comment, key=_TIME)
+        for user in {comment.author, (parent or comment).author}:
+            insort(self._by_or_to[user, thread_id], comment, key=_TIME)
+        place = bisect_right(self._all_times, comment.time)
+        self._all_times.insert(place, comment.time)
+        self._all_threads.insert(place, thread_id)
 
     def remove(self, item: Item, at: float) -> None:
         """From that time on, take the item out of view, with all that is or will be under it."""
@@ -133,6 +153,40 @@ class Forum:
             return _last(self._posts, at, count)[::-1]
         earlier = (self._posts[index] for index in reversed(range(bisect_left(self._posts, at, key=_TIME))))
         return list(islice((post for post in earlier if self.in_view(post, at)), count))
+
+    def edge_of_newest(self, at: float, count: int) -> float:
+        """The time before which a post is not among the `count` newest."""
+        posts = self.newest_posts(at, count)
+        return posts[-1].time if len(posts) == count else self._since
+
+    def is_in_older_thread(self, comment: Item, count: int) -> bool:
+        """Whether its post was no longer among the `count` newest. A missing post is not known to be."""
+        post = self.items.get(comment.thread_id)
+        return post is not None and post.time < self.edge_of_newest(comment.time, count)
+
+    def posts_between(self, start: float, end: float) -> int:
+        return bisect_left(self._posts, end, key=_TIME) - bisect_left(self._posts, start, key=_TIME)
+
+    def post_at_rank(self, rank: int, at: float) -> Item | None:
+        """The newest post has rank 1. Removed ones count too."""
+        index = bisect_left(self._posts, at, key=_TIME) - rank
+        return self._posts[index] if index >= 0 and rank > 0 else None
+
+    def threads_of_latest_comments(self, at: float, count: int) -> list[str]:
+        """For each of people's last `count` comments, its thread, newest first. Removed ones count too."""
+        end = bisect_left(self._all_times, at)
+        return self._all_threads[max(0, end - count) : end][::-1]
+
+    def comments_by_level(self, thread_id: str, at: float) -> dict[int, list[Item]]:
+        """People's comments in a thread, oldest first. Do not change the lists, which may run on past `at`."""
+        levels = self._levels.get(thread_id, {})
+        if thread_id in self._moderated:
+            return {level: [item for item in own if self.in_view(item, at)] for level, own in levels.items()}
+        return levels
+
+    def comments_by_or_to(self, user: str | None, thread_id: str, at: float) -> list[Item]:
+        """A user's comments in a thread and people's replies to them, oldest first."""
+        return [item for item in self._by_or_to.get((user, thread_id), ()) if item.time < at and self.in_view(item, at)]
 
     def comments(self, thread_id: str, at: float, by_people: bool = False) -> list[Item]:
         """A thread's comments, oldest first, without those whose chain of parents is broken."""

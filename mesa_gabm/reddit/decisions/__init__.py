@@ -3,8 +3,10 @@
 from mesa_gabm.reddit.decisions.action import Action
 from mesa_gabm.reddit.decisions.answer import Answer
 from mesa_gabm.reddit.decisions.kind import RedditDecision
+from mesa_gabm.reddit.decisions.older_thread import OlderThread
+from mesa_gabm.reddit.decisions.reach import Reach
 from mesa_gabm.reddit.decisions.scene import Scene
 from mesa_gabm.reddit.decisions.target import Target
 from mesa_gabm.reddit.decisions.thread import Thread
 
-__all__ = ["Action", "Answer", "RedditDecision", "Scene", "Target", "Thread"]
+__all__ = ["Action", "Answer", "OlderThread", "Reach", "RedditDecision", "Scene", "Target", "Thread"]

@@ -6,7 +6,8 @@ from functools import partial
 
 from mesa_gabm.reddit.decisions.kind import FEWEST_PROBES, RECENT, RedditDecision, drawn_for_probes, log_minutes
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.habits.attention import TARGET_CLASSES, class_of_target, joinable
+from mesa_gabm.reddit.habits.attention import TARGET_CLASSES, class_of_target
+from mesa_gabm.reddit.habits.peers import joinable
 from mesa_gabm.reddit.text.thread_pages import letter
 from mesa_gabm.selection import Case, Decision, Probes
 from mesa_gabm.turns import KeyedRandom

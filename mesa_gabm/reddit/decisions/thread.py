@@ -19,6 +19,10 @@ ASK = "Which of the posts do you comment on? Answer with its number."
 _OWN_TEXTS = 3
 
 
+def own_texts(scene: Scene, user: str, history: Sequence[Item]) -> list[str]:
+    return scene.texts([item for item in history[-_OWN_TEXTS:] if item.author == user])
+
+
 class Thread(RedditDecision):
     name = "thread"
     rewordings = (Rewording("reordered", {ASK: "Answer with a number: on which of the posts do you comment?"}),)
@@ -43,7 +47,7 @@ class Thread(RedditDecision):
             identities=ids,
             features=partial(self._features, user, feed.shown, at),
             texts=partial(self.scene.texts, feed.shown),
-            own_texts=partial(self.scene.texts, [item for item in history[-_OWN_TEXTS:] if item.author == user]),
+            own_texts=partial(own_texts, self.scene, user, history),
         )
 
     def _features(self, user: str, posts: Sequence[Item], at: float) -> dict[str, np.ndarray]:
@@ -93,7 +97,7 @@ class Thread(RedditDecision):
         return Probes(context, len(comments))
 
     def cases(self, start: float, end: float) -> list[Case]:
-        """A comment outside the feed is no case, since no agent can make one."""
+        """A comment outside the feed is a case of `older_thread` instead."""
         comments = [visit for visit, _ in self.scene.visits(start, end) if visit.depth]
         cases = []
         for comment in self.within_reason(comments, end):

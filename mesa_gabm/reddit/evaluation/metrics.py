@@ -58,11 +58,27 @@ def reciprocity(window: Window) -> float | None:
     return nx.overall_reciprocity(graph) if graph else None
 
 
-def gini(window: Window) -> float | None:
-    """Half the mean difference in actions between two active users, over their mean. 0 is all alike."""
-    counts = np.sort(window.actions["author"].value_counts().to_numpy())
-    users = len(counts)
-    return float((2 * np.arange(users) - users + 1) @ counts / (users * counts.sum())) if users else None
+def gini(members: pd.Series) -> float | None:
+    """Half the mean difference between how often two members occur, over their mean. 0 is all alike."""
+    counts = np.sort(members.value_counts().to_numpy())
+    size = len(counts)
+    return float((2 * np.arange(size) - size + 1) @ counts / (size * counts.sum())) if size else None
+
+
+def busiest_threads_share(window: Window) -> float | None:
+    """The share of comments in the busiest twentieth of the threads that got any. Its last thread counts in part."""
+    counts = window.comments["thread_id"].value_counts().to_numpy()
+    parts = np.clip(len(counts) / 20 - np.arange(len(counts)), 0, 1)
+    return float(parts @ counts / counts.sum()) if len(counts) else None
+
+
+def daily_spread(window: Window) -> float | None:
+    """The standard deviation of the actions in each whole day, over their mean."""
+    edges = window.start + DAY * np.arange((window.end - window.start) // DAY + 1)
+    if len(edges) < 3:
+        return None
+    counts, _ = np.histogram(window.actions["time"], edges)
+    return float(counts.std(ddof=1) / counts.mean()) if counts.any() else None
 
 
 def weekly_retention(window: Window) -> float | None:
@@ -83,9 +99,13 @@ MEASURES: dict[str, Callable[[Window], float | None]] = {
     "mean_depth": lambda window: _weighted_mean(depths(window), _depth_weights(window)),
     "deep_share": lambda window: _weighted_mean(depths(window) >= 4, _depth_weights(window)),
     "thread_size": lambda window: _mean(window.comments["thread_id"].value_counts()),
+    "older_thread_share": lambda window: _mean(window.comments["in_older_thread"]),
+    "busiest_threads_share": busiest_threads_share,
+    "thread_gini": lambda window: gini(window.comments["thread_id"]),
+    "daily_spread": daily_spread,
     "reply_delay_minutes": lambda window: _median(window.comments["delay"] / MINUTE),
     "reciprocity": reciprocity,
-    "activity_gini": gini,
+    "activity_gini": lambda window: gini(window.actions["author"]),
     "comment_words": lambda window: _median(window.comments["words"]),
     "post_words": lambda window: _median(window.posts["words"]),
     "repeated_text": lambda window: _mean(window.actions["repeated"]),

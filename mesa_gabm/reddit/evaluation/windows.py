@@ -15,6 +15,8 @@ from mesa_gabm.reddit.times import DAY
 _TEXTS_READ = 400
 _OWN_ITEMS_IN_VIEW = 5
 _ANCESTORS_IN_VIEW = 25
+# Whatever a run's own feed is, so that runs with different feeds can be compared.
+_NEWEST_POSTS = 25
 _OF_THE_PARENT = ("parent_author", "delay")
 
 
@@ -47,6 +49,7 @@ class Window:
             "delay": [parent and item.time - parent.time for item, parent in zip(items, parents, strict=True)],
             "answer": [forum.is_answer(item) if item.depth else None for item in items],
             "newcomer": [_by_newcomer(item, forum) for item in items],
+            "in_older_thread": [_in_older_thread(item, forum) for item in items],
             "weight": [missing.weight(item, forum, ancestors=0) for item in items],
             "chain_weight": [missing.weight(item, forum) for item in items],
             "words": [len(item.text.split()) or None for item in items],
@@ -76,6 +79,10 @@ class Window:
     @cached_property
     def posts(self) -> pd.DataFrame:
         return self.actions[self.actions["parent_id"].isna()]
+
+
+def _in_older_thread(item: Item, forum: Forum) -> bool | None:
+    return forum.is_in_older_thread(item, _NEWEST_POSTS) if item.thread_id in forum.items else None
 
 
 def _by_newcomer(item: Item, forum: Forum) -> bool:

@@ -1,17 +1,17 @@
 """Which thread a visitor comments in, and what in it they reply to."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 
 import numpy as np
 
-from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.forum import DEEPEST_LEVEL, Forum, Item, level_of
 from mesa_gabm.reddit.habits.missing import Missing
+from mesa_gabm.reddit.habits.older_threads import OlderThreads
+from mesa_gabm.reddit.habits.peers import joinable
 from mesa_gabm.turns import KeyedRandom
 
-# A target's class is 0 for the post, then one each for the depths 1, 2, 3-4, 5-8 and 9 or more.
-_DEPTH_STEPS = (1, 2, 3, 5, 9)
-TARGET_CLASSES = len(_DEPTH_STEPS) + 1
+# A target's class is its level.
+TARGET_CLASSES = DEEPEST_LEVEL + 1
 # A thread's class of size is the number of binary digits in its count of comments, up to this.
 _LARGEST_SIZE = 7
 _MOST_CHOICES = 5000
@@ -21,17 +21,8 @@ def _size(forum: Forum, post: Item, at: float, shown: float = 1) -> int:
     return min(_LARGEST_SIZE, round(shown * forum.comment_count(post.id, at, True)).bit_length())
 
 
-def joinable(forum: Forum, thread_id: str, user: str | None, at: float) -> dict[int, list[Item]]:
-    """Other people's comments by class, oldest first. Replies to the user come as notifications instead."""
-    classes: dict[int, list[Item]] = {}
-    for comment in forum.comments(thread_id, at, by_people=True):
-        if user not in (comment.author, forum.items[comment.parent_id or ""].author):
-            classes.setdefault(bisect_right(_DEPTH_STEPS, comment.depth or 0), []).append(comment)
-    return classes
-
-
 def class_of_target(comment: Item) -> int:
-    return bisect_right(_DEPTH_STEPS, (comment.depth or 1) - 1)
+    return level_of((comment.depth or 1) - 1)
 
 
 def fit_weights(
@@ -62,6 +53,7 @@ class Attention:
 
     Attributes:
         comments: The real comments that the weights were learned from.
+        older: How visitors reach the threads beyond the newest posts.
     """
 
     def __init__(self, forum: Forum, visits: Sequence[Item], feed_length: int, missing: Missing) -> None:
@@ -71,6 +63,7 @@ class Attention:
         # Sizes are learned as the data shows them, so a simulated thread's is scaled down to that.
         sizes = [missing.weight(item, forum) * missing.post for item in forum.items.values() if item.depth]
         self._shown = len(sizes) / sum(sizes) if sizes else 1
+        self.older = OlderThreads(forum, self.comments, counts, feed_length, self._shown)
         # A loss also hides classes that were on offer. A second such loss shows how often.
         whole = missing.whole_after_loss(forum.items.values())
         offers, offers_left = np.ones((2, TARGET_CLASSES))

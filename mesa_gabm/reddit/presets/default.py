@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mesa_gabm.core import GenerativeModel
-from mesa_gabm.reddit.decisions import Action, Answer, Scene, Target, Thread
+from mesa_gabm.reddit.decisions import Action, Answer, OlderThread, Reach, Scene, Target, Thread
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.habits import learn_habits
 from mesa_gabm.reddit.habits.conversations import notification_of
@@ -26,7 +26,8 @@ class DefaultCommunity(Community):
         pages, writes = Pages(forum, layout), layout.count_tokens is not None
         self.scene = scene = Scene(training, pages, feed_length, training.cutoff, writes, self.schedule.personas)
         self.action, self.thread, self.target, self.answer = Action(scene), Thread(scene), Target(scene), Answer(scene)
-        self.decisions = self.action, self.thread, self.target, self.answer
+        self.reach, self.older_thread = Reach(scene), OlderThread(scene)
+        self.decisions = self.action, self.thread, self.target, self.answer, self.reach, self.older_thread
 
     def agent(self, model: GenerativeModel, name: str, browser: Browser) -> Redditor:
         return Member(model, name, browser, self)
@@ -53,14 +54,29 @@ class Member(Redditor):
         self._community = community
 
     def comment(self, feed: View, history: list[Item], time: float) -> Turn:
-        thread, target = self._community.thread, self._community.target
-        post = feed.shown[int((yield from self.decide(thread.put(self.name, history, feed, time)))) - 1]
+        target = self._community.target
+        post = (yield from self._older_post(feed, history, time)) or (yield from self._post_in(feed, history, time))
         targets = target.skim(post, self.name, time, self.noise("skim"))
         self._wait_for(list(targets.values()))
         decision = target.put(history, self.name, targets, time)
         parent = targets[target.options.index((yield from self.decide(decision)))] if decision.options[1:] else post
         view = self._scene.thread_pages.conversation(history, self.name, parent)
         self._reply(view.asking(ASK_COMMENT if parent.is_post else ASK_REPLY), parent, time)
+
+    def _post_in(self, feed: View, history: list[Item], time: float) -> Turn[Item]:
+        return feed.shown[int((yield from self.decide(self._community.thread.put(self.name, history, feed, time)))) - 1]
+
+    def _older_post(self, feed: View, history: list[Item], time: float) -> Turn[Item | None]:
+        """None for a visitor who stays with the feed, or finds nothing beyond it."""
+        reach, older = self._community.reach, self._community.older_thread
+        if not reach.is_open or (yield from self.decide(reach.put(self.name, feed, time))) != "older":
+            return None
+        noticed = older.notice(time, self.noise("notice"))
+        if not noticed.posts:
+            return None
+        self._wait_for(noticed.posts)
+        page = older.page(history, noticed, time)
+        return page.shown[int((yield from self.decide(older.put(self.name, history, noticed, page, time)))) - 1]
 
     def consider(self, delivery: Delivery) -> Turn:
         answer, notification = self._community.answer, delivery.notification

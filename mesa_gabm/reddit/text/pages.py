@@ -14,6 +14,7 @@ COMMENT_CHARACTERS = 240
 _HISTORY_CHARACTERS = 160
 # Kept free for the question, which may quote a title or a comment.
 _QUESTION_TOKENS = 192
+_FRONT_PAGE = "The posts on the front page:"
 
 
 class View:
@@ -67,11 +68,10 @@ class Pages:
         # The same for everybody, however short their history, so that all see the same feed.
         self._budget = whole.at_most(whole.tokens - self._history_budget.tokens - _QUESTION_TOKENS)
 
-    def feed(self, history: Sequence[Item], posts: Sequence[Item], at: float) -> View:
+    def feed(self, history: Sequence[Item], posts: Sequence[Item], at: float, heading: str = _FRONT_PAGE) -> View:
         """The feed, numbered from 1. Over budget, its last posts give way."""
 
         def lay_out() -> tuple[str, int]:
-            heading = "The posts on the front page:"
             labels = numbers(1, len(posts))
             lines = [f"{label}. {self._feed_entry(post, at)}" for label, post in zip(labels, posts, strict=True)]
             kept = self._budget.less(self._intro, heading).fitting(lines, at_least=1)
