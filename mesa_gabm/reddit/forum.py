@@ -101,6 +101,10 @@ class Forum:
         """The forum as it stood at the cutoff."""
         return cls(_items_known(training), training)
 
+    def blank(self) -> "Forum":
+        """A forum of the same community, with nothing on it."""
+        return Forum((), self._training)
+
     def is_person(self, author: str | None) -> bool:
         if author not in self._people:
             self._people[author] = self._training.is_person(author)

@@ -77,7 +77,7 @@ def _tabulate(choices: Choices, readings: Sequence[Values]) -> tuple[Columns, np
     columns = Columns(readings)
     table = np.empty((len(choices.base), columns.width))
     for values, start, size in zip(readings, choices.starts, choices.sizes, strict=True):
-        table[start : start + size] = columns.table(values, size)
+        table[start : start + size] = columns.table(values)
     return columns, table
 
 

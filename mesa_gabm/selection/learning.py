@@ -36,13 +36,13 @@ class Assumed:
         readings = yield from together(signal.read(decision) for signal in self.signals)
         for signal, values in zip(self.signals, readings, strict=True):
             columns = Columns([values])
-            if columns.width > len(values):
+            if columns.width > len(values.widths):
                 raise InputError(f"{signal.label} gives a vector, whose direction only real cases can show.")
             given = 1.0 if signal.weight is None else signal.weight
             weights = assumed_weights(
                 signal, given, columns, np.full(columns.width, not isinstance(given, Mapping), float)
             )
-            total += columns.table(values, len(total)) @ weights
+            total += columns.table(values) @ weights
         return log_softmax(total)
 
 
@@ -151,7 +151,7 @@ class Learning:
         fitted = Response([one for one in earlier.findings if one.status == "fitted"])
         try:
             (values,) = yield from read_cases(signal, cases[-1:])
-            size = max(1, sum(numbers.size for numbers in values.values()))
+            size = max(1, values.table.size)
             latest = cases[-min(count, max(FEWEST_CASES, _MOST_NUMBERS // size)) :]
             base = yield from (fitted if signal.weight is None else earlier).log_probabilities(latest)
             may_stop = isinstance(signal, Opinion) and signal.weight is None and signal.max_cases is None

@@ -22,9 +22,7 @@ def anchored(finding: Finding, decisions: Sequence[Decision]) -> Turn[Finding]:
     with np.errstate(divide="ignore"):
         choices = Choices(cases, np.log(np.concatenate([one.target for one in decisions])))
     first = finding.terms[0]
-    table = np.concatenate(
-        list(map(first.columns.table, (yield from read_cases(finding.signal, cases)), choices.sizes))
-    )
+    table = np.concatenate(list(map(first.columns.table, (yield from read_cases(finding.signal, cases)))))
     table = table.clip(*first.bounds) if first.bounds else table
     terms = [replace(term, offsets=choices.offsets(table @ term.weights)) for term in finding.terms]
     return replace(finding, terms_in_a_run=terms)

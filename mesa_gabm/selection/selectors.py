@@ -172,7 +172,7 @@ class Bayesian(ActionSelector):
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
         target = decision.target
-        if self.gives_rates or np.count_nonzero(target) == 1:
+        if self.gives_rates or (possible := np.count_nonzero(target)) == 1:
             return target
         if self.beta != "fit" and self.signals is None:
             situation.learning.assume(self, decision.name, self.beta)
@@ -184,7 +184,9 @@ class Bayesian(ActionSelector):
         if not response.on_cases:
             return target
         scores = yield from response.score(decision, situation.learning.draw)
-        weights = target * np.exp(scores - scores[target > 0].max(), where=target > 0, out=np.zeros(len(target)))
+        if possible < len(target):
+            scores[target == 0] = -np.inf
+        weights = target * np.exp(scores - max(scores.tolist()))
         return weights / weights.sum()
 
     def response(self, name: str, learning: Learning) -> Turn[Response]:

@@ -4,6 +4,8 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar
@@ -17,8 +19,59 @@ from mesa_gabm.selection.decision import Decision
 from mesa_gabm.selection.reading import read_logits
 from mesa_gabm.turns import KeyedRandom, Score, Turn
 
-Values = dict[str, np.ndarray]
 _QUESTION_CHARACTERS = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    """What a signal read of one decision.
+
+    Attributes:
+        widths: Each name in order, with how many numbers an option it has. A vector has several.
+        table: The numbers, with a row an option.
+    """
+
+    widths: tuple[tuple[str, int], ...]
+    table: np.ndarray
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], options: int) -> "Values | None":
+        """None unless each name has finite numbers for every option, or one that counts for the first."""
+        try:
+            values = cls._alike(given, options) or cls._mixed(given, options)
+        except (TypeError, ValueError):
+            return None
+        return values if np.isfinite(values.table).all() else None
+
+    @classmethod
+    def _alike(cls, given: Mapping[str, Any], options: int) -> "Values | None":
+        """Mostly all names have one number, or all have one an option, and one call converts them."""
+        try:
+            numbers = np.array(list(given.values()), float)
+        except ValueError:
+            return None
+        if numbers.shape[1:] not in ((), (options,)):
+            return None
+        table = np.zeros((options, len(given)))
+        table[: options if numbers.ndim > 1 else 1] = numbers.T
+        return cls(_one_each(tuple(given)), table)
+
+    @classmethod
+    def _mixed(cls, given: Mapping[str, Any], options: int) -> "Values":
+        arrays = [np.asarray(numbers, float) for numbers in given.values()]
+        if any(array.ndim and (len(array) != options or array.ndim > 2) for array in arrays):
+            raise ValueError("not a row an option")
+        widths = [array.shape[1] if array.ndim > 1 else 1 for array in arrays]
+        table, start = np.zeros((options, sum(widths))), 0
+        for array, width in zip(arrays, widths, strict=True):
+            table[slice(None) if array.ndim else 0, slice(start, start + width) if array.ndim > 1 else start] = array
+            start += width
+        return cls(tuple(zip(given, widths, strict=True)), table)
+
+
+@lru_cache(maxsize=64)
+def _one_each(names: tuple[str, ...]) -> tuple[tuple[str, int], ...]:
+    return tuple((name, 1) for name in names)
 
 
 class Signal(ABC):
@@ -82,21 +135,14 @@ class Signal(ABC):
         """`values`, checked, each with a row an option."""
         given = self.values(decision)
         given = (yield from given) if isinstance(given, Generator) else given
-        values, count = {}, len(decision.options)
-        for name, numbers in (given if isinstance(given, Mapping) else {self.label: given}).items():
-            try:
-                array = np.asarray(numbers, dtype=float)
-            except (TypeError, ValueError):
-                array = np.full((), np.nan)
-            if array.ndim == 0:
-                first, array = array, np.zeros(count)
-                array[0] = first
-            if len(array) != count or array.ndim > 2 or not math.isfinite(array.sum()):
-                raise InputError(
-                    f"The signal {self.label} must give a finite number for each option of {decision.name!r}, "
-                    f"and its {name!r} is {numbers!r:.200}."
-                )
-            values[name] = array
+        given = given if isinstance(given, Mapping) else {self.label: given}
+        count = len(decision.options)
+        if (values := Values.of(given, count)) is None:
+            name = next(name for name in given if Values.of({name: given[name]}, count) is None)
+            raise InputError(
+                f"The signal {self.label} must give a finite number for each option of {decision.name!r}, "
+                f"and its {name!r} is {given[name]!r:.200}."
+            )
         return values
 
 
@@ -123,7 +169,7 @@ class Meaning(Signal):
     def prepare(self, decisions: Sequence[Decision]) -> None:
         embedder(self.model).embed([text for one in decisions for text in (*one.text_of_each, *one.own_texts) if text])
 
-    def values(self, decision: Decision) -> Values:
+    def values(self, decision: Decision) -> dict[str, np.ndarray]:
         texts = decision.text_of_each
         if not (places := [index for index, text in enumerate(texts) if text]):
             return {}
@@ -169,7 +215,7 @@ class Question(Signal):
     def label(self) -> str:
         return self.name or self.question
 
-    def values(self, decision: Decision) -> Turn[Values]:
+    def values(self, decision: Decision) -> Turn[dict[str, np.ndarray]]:
         texts = decision.text_of_each
         if not (asked := [text for text in dict.fromkeys(texts) if text]):
             return {}

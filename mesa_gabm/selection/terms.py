@@ -33,22 +33,27 @@ class Columns:
     def __init__(self, readings: Iterable[Values]) -> None:
         self.places: dict[str, slice] = {}
         self.width = 0
-        for values in readings:
-            for name, numbers in values.items():
+        for widths in dict.fromkeys(values.widths for values in readings):
+            for name, width in widths:
                 if name not in self.places:
-                    start, self.width = self.width, self.width + numbers.size // len(numbers)
+                    start, self.width = self.width, self.width + width
                     self.places[name] = slice(start, self.width)
+        self._widths = tuple((name, place.stop - place.start) for name, place in self.places.items())
 
-    def table(self, values: Values, options: int) -> np.ndarray:
-        table = np.zeros((options, self.width))
-        for name, numbers in values.items():
+    def table(self, values: Values) -> np.ndarray:
+        """Do not change it, since it may be the values' own."""
+        if values.widths == self._widths:
+            return values.table
+        table, start = np.zeros((len(values.table), self.width)), 0
+        for name, width in values.widths:
             if place := self.places.get(name):
-                if numbers.size != options * (width := place.stop - place.start):
+                if width != place.stop - place.start:
                     raise InputError(
-                        f"A signal's {name!r} must keep its length, but had {width} and now has "
-                        f"{numbers.size // options} numbers an option."
+                        f"A signal's {name!r} must keep its length, but had {place.stop - place.start} and now has "
+                        f"{width} numbers an option."
                     )
-                table[:, place] = numbers.reshape(options, -1)
+                table[:, place] = values.table[:, start : start + width]
+            start += width
         return table
 
 
@@ -67,13 +72,13 @@ class Term:
     offsets: Offsets
 
     def score(self, decision: Decision, values: Values) -> np.ndarray:
-        if not values:
+        if not values.widths:
             return np.zeros(len(decision.options))
-        table = self.columns.table(values, len(decision.options))
+        table = self.columns.table(values)
         offsets = self.offsets.get(decision.calibration, self.offsets[POOLED])
-        scores = (table.clip(*self.bounds) if self.bounds else table) @ self.weights
-        scores += [offsets.get(label, np.nan) for label in decision.options]
-        if np.isnan(scores.sum()):
+        scores = (np.minimum(np.maximum(table, self.bounds[0]), self.bounds[1]) if self.bounds else table) @ self.weights
+        scores += (own := [offsets.get(label, np.nan) for label in decision.options])
+        if np.nan in own:
             # An option that no case offered cannot be corrected, and keeps about its rate.
             known = ~np.isnan(scores)
             scores[~known] = scores[known].mean() if known.any() else 0

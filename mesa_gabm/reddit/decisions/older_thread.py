@@ -26,9 +26,10 @@ class OlderThread(RedditDecision):
         posts = sorted(noticed.posts, key=attrgetter("time", "id"), reverse=True)
         return self.scene.pages.feed(history, posts, at, "Some older posts:")
 
-    def put(self, user: str, history: Sequence[Item], noticed: Noticed, page: View, at: float) -> Decision:
+    def put(self, user: str, history: Sequence[Item], noticed: Noticed, page: View, at: float, run: KeyedRandom) -> Decision:
         scene, ids = self.scene, [post.id for post in page.shown]
-        rates = scene.habits.attention.older.rates(scene.forum, noticed, at)
+        attention = scene.habits.attention
+        rates = attention.older.rates(scene.forum, noticed, at, attention.appeal_spread, run)
         by_id = {post.id: rate for post, rate in zip(noticed.posts, rates, strict=True)}
         total = sum(map(by_id.__getitem__, ids))
         return Decision(
@@ -58,7 +59,7 @@ class OlderThread(RedditDecision):
 
     def cases(self, start: float, end: float) -> list[Case]:
         scene = self.scene
-        if not scene.habits.attention.older.share:
+        if not scene.habits.attention.older_share:
             return []
         visits = (visit for visit, _ in scene.visits(start, end) if visit.depth)
         comments = [visit for visit in visits if scene.forum.is_in_older_thread(visit, scene.feed_length)]
@@ -72,6 +73,6 @@ class OlderThread(RedditDecision):
             noticed = self.notice(at, KeyedRandom.of(comment.id)).including(post)
             page = self.page(history, noticed, at)
             if post in page.shown and len(page.shown) > 1:
-                decision = self.put(comment.author or "", history, noticed, page, at)
+                decision = self.put(comment.author or "", history, noticed, page, at, KeyedRandom.of())
                 cases.append(Case(decision, self.options[page.shown.index(post)], comment.author))
         return cases

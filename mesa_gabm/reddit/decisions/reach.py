@@ -21,10 +21,10 @@ class Reach(RedditDecision):
     @property
     def is_open(self) -> bool:
         """Whether any real visitor went to an older thread."""
-        return self.scene.habits.attention.older.share > 0
+        return self.scene.habits.attention.older_share > 0
 
     def put(self, user: str, feed: View, at: float) -> Decision:
-        share, features = self.scene.habits.attention.older.share, partial(self._features, user, feed.shown, at)
+        share, features = self.scene.habits.attention.older_share, partial(self._features, user, feed.shown, at)
         return Decision(self.name, partial(feed.asking, _ASK), self.options, (share, 1 - share), features=features)
 
     def _features(self, user: str, posts: Sequence[Item], at: float) -> dict[str, float]:
@@ -47,7 +47,7 @@ class Reach(RedditDecision):
 
     def cases(self, start: float, end: float) -> list[Case]:
         scene = self.scene
-        if not 0 < scene.habits.attention.older.share < 1:
+        if not 0 < scene.habits.attention.older_share < 1:
             return []
         comments = self.within_reason([visit for visit, _ in scene.visits(start, end) if visit.depth], end)
         choices = ("older" if scene.forum.is_in_older_thread(one, scene.feed_length) else "these" for one in comments)

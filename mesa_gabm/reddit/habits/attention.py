@@ -1,10 +1,13 @@
 """Which thread a visitor comments in, and what in it they reply to."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
 from mesa_gabm.reddit.forum import DEEPEST_LEVEL, Forum, Item, level_of
+from mesa_gabm.reddit.habits.appeal import fit_spread
 from mesa_gabm.reddit.habits.missing import Missing
 from mesa_gabm.reddit.habits.older_threads import OlderThreads
 from mesa_gabm.reddit.habits.peers import joinable
@@ -15,6 +18,8 @@ TARGET_CLASSES = DEEPEST_LEVEL + 1
 # A thread's class of size is the number of binary digits in its count of comments, up to this.
 _LARGEST_SIZE = 7
 _MOST_CHOICES = 5000
+# One viral thread moves the share of older threads for days, so that takes more.
+_MOST_FOR_THE_SHARE = 20_000
 
 
 def _size(forum: Forum, post: Item, at: float, shown: float = 1) -> int:
@@ -53,7 +58,9 @@ class Attention:
 
     Attributes:
         comments: The real comments that the weights were learned from.
-        older: How visitors reach the threads beyond the newest posts.
+        older_share: The share of visitors' comments that go to a thread beyond the newest posts.
+        older: Which of those threads they go to.
+        appeal_spread: The standard deviation of the appeal of such threads, in log-odds.
     """
 
     def __init__(self, forum: Forum, visits: Sequence[Item], feed_length: int, missing: Missing) -> None:
@@ -63,7 +70,7 @@ class Attention:
         # Sizes are learned as the data shows them, so a simulated thread's is scaled down to that.
         sizes = [missing.weight(item, forum) * missing.post for item in forum.items.values() if item.depth]
         self._shown = len(sizes) / sum(sizes) if sizes else 1
-        self.older = OlderThreads(forum, self.comments, counts, feed_length, self._shown)
+        self._fit_older_threads(forum, [visit for visit in visits if visit.depth], feed_length, missing)
         # A loss also hides classes that were on offer. A second such loss shows how often.
         whole = missing.whole_after_loss(forum.items.values())
         offers, offers_left = np.ones((2, TARGET_CLASSES))
@@ -96,6 +103,25 @@ class Attention:
         largest = max(np.flatnonzero(offered[chosen >= 0].any(axis=(0, 1))), default=0)
         by_size[largest:] = by_size[largest]
         return by_rank.tolist(), by_size.tolist()
+
+    def _fit_older_threads(self, forum: Forum, comments: Sequence[Item], feed_length: int, missing: Missing) -> None:
+        counts = {comment: missing.weight(comment, forum) for comment in comments[-_MOST_FOR_THE_SHARE:]}
+        older = {comment: count for comment, count in counts.items() if forum.is_in_older_thread(comment, feed_length)}
+        self.older_share = sum(older.values()) / sum(counts.values()) if older else 0.0
+        self.older = OlderThreads(forum, list(older), np.array(list(older.values())), feed_length, self._shown)
+        replay = KeyedRandom.of("replay")
+
+        def visitor(replayed: Forum, comment: Item, spread: float) -> Item | None:
+            at, noise = comment.time, replay.at(comment.id)
+            if comment in older and (posts := (noticed := self.older.noticed(replayed, at, noise)).posts):
+                rates = self.older.rates(replayed, noticed, at, spread, replay)
+            elif posts := replayed.newest_posts(at, feed_length):
+                rates = self.thread_rates(replayed, posts, at)
+            else:
+                return None
+            return posts[bisect_left(list(accumulate(rates[:-1])), noise.uniform())]
+
+        self.appeal_spread = fit_spread(forum, self.comments, list(older), visitor) if older else 0.0
 
     def thread_rates(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
         sizes = (_size(forum, post, at, self._shown) for post in posts)

@@ -1,6 +1,5 @@
 """How often visitors comment in a thread that is no longer among the newest, and in which."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +9,12 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 from mesa_gabm.reddit.forum import Forum, Item
+from mesa_gabm.reddit.habits.appeal import appeal_of
 from mesa_gabm.reddit.times import HOUR, MINUTE
 from mesa_gabm.turns import KeyedRandom
 
 # A visitor notices so many lively threads, among so many of the latest comments, and so many others.
-_LIVELY, _LATEST_COMMENTS, _QUIET = 10, 200, 6
+_LIVELY, _LATEST_COMMENTS, _QUIET = 10, 200, 8
 MOST_NOTICED = _LIVELY + _QUIET
 _MOST_CHOICES = 2000
 _PENALTY = 1.0
@@ -37,12 +37,12 @@ class Noticed:
 
 
 class OlderThreads:
-    """The share of comments that go beyond the newest posts, and how age, size and activity draw them.
+    """How age, size and activity draw visitors to the threads beyond the newest posts.
 
     A visitor notices only a few threads, so that a visit takes no longer in a large forum.
 
     Args:
-        comments: The real visitors' comments, each of which stands for as many as `counts` says.
+        comments: Real visitors' comments in such threads, each of which stands for as many as `counts` says.
         shown: The share of a thread's comments that the data shows.
     """
 
@@ -50,28 +50,37 @@ class OlderThreads:
         self, forum: Forum, comments: Sequence[Item], counts: np.ndarray, feed_length: int, shown: float
     ) -> None:
         self._feed_length, self._shown = feed_length, shown
-        older = np.array([forum.is_in_older_thread(comment, feed_length) for comment in comments], bool)
-        self.share = float(counts[older].sum() / counts.sum()) if older.any() else 0.0
-        self.comments = [comments[index] for index in np.flatnonzero(older)[-_MOST_CHOICES:]]
-        # How many posts had come since, where a real visitor went to a thread that was not lively.
-        self._ranks = [
-            forum.posts_between(post.time, comment.time)
+        self.comments = comments[-_MOST_CHOICES:]
+        # Where a real visitor went to a quiet thread: how many posts had come since, and how long it had been quiet.
+        self._quiet = [
+            (forum.posts_between(post.time, comment.time), comment.time - _last_stirred(forum, post, comment.time))
             for comment in self.comments
             if (post := forum.items[comment.thread_id]) not in self._lively(forum, comment.time)
         ]
         if self.comments:
-            self._fit(forum, counts[older][-_MOST_CHOICES:])
+            self._fit(forum, counts[-_MOST_CHOICES:])
 
     def noticed(self, forum: Forum, at: float, noise: KeyedRandom) -> Noticed:
+        """Of the quiet threads, half are as far down as a real one was, and half had a comment as long ago."""
         lively, edge = self._lively(forum, at), forum.edge_of_newest(at, self._feed_length)
-        ranks = [noise.at(draw).pick(self._ranks) for draw in range(_QUIET if self._ranks else 0)]
-        drawn = dict.fromkeys(post for rank in ranks if (post := forum.post_at_rank(rank, at)))
-        known = set(lively)
-        return Noticed(lively, [one for one in drawn if one.time < edge and one not in known and forum.in_view(one, at)])
+        quiet: list[Item] = []
+        seen = {post.id for post in lively}
+        for draw in range(_QUIET // 2 if self._quiet else 0):
+            rank, silence = noise.at(draw).pick(self._quiet)
+            stirred = map(forum.items.get, forum.threads_of_latest_comments(at - silence, _LIVELY))
+            for posts in ([forum.post_at_rank(rank, at)], stirred):
+                for post in posts:
+                    if post and post.time < edge and post.id not in seen and forum.in_view(post, at):
+                        quiet.append(post)
+                        seen.add(post.id)
+                        break
+        return Noticed(lively, quiet)
 
-    def rates(self, forum: Forum, noticed: Noticed, at: float) -> list[float]:
+    def rates(self, forum: Forum, noticed: Noticed, at: float, spread: float, run: KeyedRandom) -> list[float]:
+        """`spread` is the standard deviation of the threads' appeal in log-odds, and `run` says how it fell out."""
         traits = _traits(forum, noticed, at, self._shown)
         scores = np.minimum(np.maximum(traits, self._least), self._most) @ self._weights
+        scores += [spread * appeal_of(post, run) for post in noticed.posts]
         weights = np.exp(scores - scores.max())
         return (weights / weights.sum()).tolist()
 
@@ -121,24 +130,30 @@ def matching_weights(offers: Sequence[np.ndarray], picked: np.ndarray, counts: n
     return minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", tol=1e-7).x / scale
 
 
+def _last_stirred(forum: Forum, post: Item, at: float) -> float:
+    times = forum.comment_times(post.id, at)
+    return times[count - 1] if (count := bisect_left(times, at)) else post.time
+
+
 def _traits(forum: Forum, noticed: Noticed, at: float, shown: float = 1) -> np.ndarray:
-    """A row a thread. Lively and quiet threads have columns of their own."""
+    """A row a thread. The logs of these numbers, and those of age and size squared, apart for lively and quiet ones."""
     rows = []
     for post in noticed.posts:
         times = forum.comment_times(post.id, at)
         count = bisect_left(times, at)
         rows.append(
             (
-                math.e - 1,
+                1,
                 (at - post.time) / MINUTE,
-                (at - (times[count - 1] if count else post.time)) / MINUTE,
                 shown * count,
+                (at - (times[count - 1] if count else post.time)) / MINUTE,
                 shown * (count - bisect_left(times, at - HOUR / 2)),
                 shown * (count - bisect_left(times, at - 2 * HOUR)),
                 shown * (count - bisect_left(times, at - 8 * HOUR)),
             )
         )
     logs, lively = np.log1p(np.maximum(rows, 0)), len(noticed.lively)
+    logs = np.hstack([logs, logs[:, 1:3] ** 2])
     traits = np.zeros((len(rows), 2, logs.shape[1]))
     traits[:lively, 0], traits[lively:, 1] = logs[:lively], logs[lively:]
     return traits.reshape(len(rows), -1)

@@ -76,7 +76,8 @@ class Member(Redditor):
             return None
         self._wait_for(noticed.posts)
         page = older.page(history, noticed, time)
-        return page.shown[int((yield from self.decide(older.put(self.name, history, noticed, page, time)))) - 1]
+        decision = older.put(self.name, history, noticed, page, time, self.model.noise)
+        return page.shown[int((yield from self.decide(decision))) - 1]
 
     def consider(self, delivery: Delivery) -> Turn:
         answer, notification = self._community.answer, delivery.notification
