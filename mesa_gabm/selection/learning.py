@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -60,11 +61,12 @@ class Response:
     def on_probes(self) -> tuple[Signal, ...]:
         return tuple(one.signal for one in self.findings if one.status == "assumed" and not one.terms)
 
-    def score(self, decision: Decision, draw: int = 0) -> Turn[np.ndarray]:
+    def score(self, decision: Decision, draw: int = 0) -> Turn[list[float]]:
         """What the signals that were weighed on cases add to the log of the rates."""
-        total = np.zeros(len(decision.options))
+        total = [0.0] * len(decision.options)
         for finding in self.on_cases:
-            total += finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
+            scores = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
+            total = list(map(add, total, scores))
         return total
 
     def log_probabilities(self, cases: Sequence[Case]) -> Turn[list[np.ndarray]]:

@@ -2,10 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
+from operator import countOf
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ from mesa_gabm.turns import KeyedRandom, Turn, together
 ESTIMATORS: dict[str, Estimator] = {"solved": SolvedOffsets(), "counted": CountedPrior()}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Situation:
     """What the Mesa model lends a selector for one decision.
 
@@ -171,23 +172,20 @@ class Bayesian(ActionSelector):
         return self.estimator if isinstance(self.estimator, Estimator) else ESTIMATORS[self.estimator or "solved"]
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
-        target = decision.target
-        if self.gives_rates or (possible := np.count_nonzero(target)) == 1:
-            return target
+        rates = decision.rates or decision.target.tolist()
+        if self.gives_rates or countOf(rates, 0) == len(rates) - 1:
+            return decision.target
         if self.beta != "fit" and self.signals is None:
             situation.learning.assume(self, decision.name, self.beta)
             return (yield from self._on_probes(decision, situation, self.beta, None))
-        response = yield from self.response(decision.name, situation.learning)
+        learning = situation.learning
+        response = learning.responses.get((self, decision.name)) or (yield from self.response(decision.name, learning))
         if assumed := response.on_probes:
             alone = self.signals is None
             return (yield from self._on_probes(decision, situation, 1.0, None if alone else Assumed(assumed)))
         if not response.on_cases:
-            return target
-        scores = yield from response.score(decision, situation.learning.draw)
-        if possible < len(target):
-            scores[target == 0] = -np.inf
-        weights = target * np.exp(scores - max(scores.tolist()))
-        return weights / weights.sum()
+            return decision.target
+        return _tilted(rates, (yield from response.score(decision, learning.draw)))
 
     def response(self, name: str, learning: Learning) -> Turn[Response]:
         """The signals that the decision of that name responds to, with their weights."""
@@ -207,6 +205,15 @@ class Bayesian(ActionSelector):
             ]
         )
         return corrected(logits, beta, offsets, decision.target)
+
+
+def _tilted(rates: Iterable[float], scores: Sequence[float]) -> np.ndarray:
+    """softmax(log rate + score). On so few numbers, plain Python is faster than numpy."""
+    logits = [score if rate else -math.inf for rate, score in zip(rates, scores, strict=True)]
+    top = max(logits)
+    weights = [rate * math.exp(logit - top) for rate, logit in zip(rates, logits, strict=True)]
+    total = sum(weights)
+    return np.array([weight / total for weight in weights])
 
 
 def describe(part: ActionSelector | Estimator | Signal) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from mesa_gabm.turns import KeyedRandom, Score, Turn
 _QUESTION_CHARACTERS = 600
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Values:
     """What a signal read of one decision.
 
@@ -41,7 +41,7 @@ class Values:
             values = cls._alike(given, options) or cls._mixed(given, options)
         except (TypeError, ValueError):
             return None
-        return values if np.isfinite(values.table).all() else None
+        return values if math.isfinite(np.vdot(values.table, values.table)) else None
 
     @classmethod
     def _alike(cls, given: Mapping[str, Any], options: int) -> "Values | None":
@@ -134,8 +134,9 @@ class Signal(ABC):
     def read(self, decision: Decision) -> Turn[Values]:
         """`values`, checked, each with a row an option."""
         given = self.values(decision)
-        given = (yield from given) if isinstance(given, Generator) else given
-        given = given if isinstance(given, Mapping) else {self.label: given}
+        if type(given) is not dict:
+            given = (yield from given) if isinstance(given, Generator) else given
+            given = given if isinstance(given, Mapping) else {self.label: given}
         count = len(decision.options)
         if (values := Values.of(given, count)) is None:
             name = next(name for name in given if Values.of({name: given[name]}, count) is None)

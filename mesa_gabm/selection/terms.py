@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -71,18 +72,20 @@ class Term:
     bounds: tuple[np.ndarray, np.ndarray] | None
     offsets: Offsets
 
-    def score(self, decision: Decision, values: Values) -> np.ndarray:
+    def score(self, decision: Decision, values: Values) -> list[float]:
         if not values.widths:
-            return np.zeros(len(decision.options))
+            return [0.0] * len(decision.options)
         table = self.columns.table(values)
-        offsets = self.offsets.get(decision.calibration, self.offsets[POOLED])
-        scores = (np.minimum(np.maximum(table, self.bounds[0]), self.bounds[1]) if self.bounds else table) @ self.weights
-        scores += (own := [offsets.get(label, np.nan) for label in decision.options])
-        if np.nan in own:
-            # An option that no case offered cannot be corrected, and keeps about its rate.
-            known = ~np.isnan(scores)
-            scores[~known] = scores[known].mean() if known.any() else 0
-        return scores
+        if self.bounds:
+            table = np.minimum(np.maximum(table, self.bounds[0]), self.bounds[1])
+        offsets = self.offsets.get(decision.calibration) or self.offsets[POOLED]
+        pairs = zip(decision.options, table.dot(self.weights).tolist(), strict=True)
+        known = {label: score + offsets[label] for label, score in pairs if label in offsets}
+        if len(known) == len(decision.options):
+            return list(known.values())
+        # An option that no case offered cannot be corrected, and keeps about its rate.
+        typical = fmean(known.values()) if known else 0.0
+        return [known.get(label, typical) for label in decision.options]
 
 
 class Regression:

@@ -43,7 +43,7 @@ class Target(RedditDecision):
 
     def _features(self, user: str, targets: Mapping[int, Item], at: float) -> dict[str, float | list[float]]:
         forum, post = self.scene.forum, targets[0]
-        recent = [item for item in forum.history(user, at, RECENT) if not item.is_post]
+        recent = [item for item in forum.history(user, at, RECENT) if item.parent_id]
         joined = [item for item in recent if item.thread_id == post.id]
         classes = joinable(forum, post.id, user, at)
         peers = [classes[depth] for depth in targets if depth]

@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -53,36 +52,42 @@ class Thread(RedditDecision):
     def _features(self, user: str, posts: Sequence[Item], at: float) -> dict[str, np.ndarray]:
         forum = self.scene.forum
         recent = forum.history(user, at, RECENT)
-        visited, last = Counter(item.thread_id for item in recent if not item.is_post), recent[-1:]
-        rows = []
+        last, experience = recent[-1] if recent else None, math.log1p(len(recent))
+        visited = [item.thread_id for item in recent if item.parent_id]
+        # Most of a run's time goes here, so all logs are taken in one call.
+        rows: list[float] = []
         for post in posts:
             times = forum.comment_times(post.id, at)
             count = bisect_left(times, at)
-            lately = (count - bisect_left(times, at - span) for span in (HOUR / 2, 2 * HOUR, 8 * HOUR))
-            own = post.author == user, visited[post.id], bool(last) and last[0].thread_id == post.id
-            rows.append((post.time, times[count - 1] if count else post.time, count, *lately, *own))
-        posted, stirred, comments, half_hour, two_hours, eight_hours, own_post, own_comments, was_last = np.array(
-            rows, float
-        ).T
-        age, away = np.log1p((at - posted) / MINUTE), at - last[0].time if last else math.inf
+            stirred, lately = times[count - 1] if count else post.time, (0, 0, 0)
+            if stirred >= (earliest := at - 8 * HOUR):
+                lately = (
+                    count - bisect_left(times, at - HOUR / 2),
+                    count - bisect_left(times, at - 2 * HOUR),
+                    count - bisect_left(times, earliest),
+                )
+            rows += ((at - post.time) / MINUTE, (at - stirred) / MINUTE, count, *lately, visited.count(post.id))
+        age, silence, comments, half_hour, two_hours, eight_hours, own = np.log1p(rows).reshape(len(posts), -1).T
+        away, never = at - last.time if last else math.inf, np.zeros(len(posts))
+        was_last = np.array([post.id == last.thread_id for post in posts], float) if last else never
         return {
             "log of age in minutes": age,
-            "the same, squared": age**2,
-            "log of comments": np.log1p(comments),
+            "the same, squared": age * age,
+            "log of comments": comments,
             "has no comment": comments == 0,
-            "log of comments in the last half hour": np.log1p(half_hour),
-            "log of comments in the last two hours": np.log1p(two_hours),
-            "log of comments in the last eight hours": np.log1p(eight_hours),
-            "log of minutes since its last item": np.log1p((at - stirred) / MINUTE),
-            "is own post": own_post,
-            "has commented there": own_comments > 0,
-            "log of own comments there": np.log1p(own_comments),
+            "log of comments in the last half hour": half_hour,
+            "log of comments in the last two hours": two_hours,
+            "log of comments in the last eight hours": eight_hours,
+            "log of minutes since its last item": silence,
+            "is own post": np.array([post.author == user for post in posts], float),
+            "has commented there": own > 0,
+            "log of own comments there": own,
             "holds own last item": was_last,
-            "holds own item of the last quarter hour": was_last * (away < HOUR / 4),
-            "is newer than own last item": at - posted < away,
-            "log of age, for somebody new": age * (not recent),
-            "log of age, by log of own items": age * math.log1p(len(recent)),
-            "log of comments, by log of own items": np.log1p(comments) * math.log1p(len(recent)),
+            "holds own item of the last quarter hour": was_last if away < HOUR / 4 else never,
+            "is newer than own last item": np.array([at - post.time < away for post in posts], float),
+            "log of age, for somebody new": never if recent else age,
+            "log of age, by log of own items": age * experience,
+            "log of comments, by log of own items": comments * experience,
         }
 
     def probes(self) -> Probes:
