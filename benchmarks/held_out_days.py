@@ -57,7 +57,9 @@ def main(
         for cutoff in cutoffs:
             for seed in range(seeds):
                 # Each run has a seed of its own, or the windows would share their luck.
-                model = RedditModel(trace, selector, "none", preset=preset, cutoff=cutoff, hours=hours, rng=len(simulated))
+                model = RedditModel(
+                    trace, selector, "none", preset=preset, cutoff=cutoff, hours=hours, rng=len(simulated)
+                )
                 model.run_model()
                 comparison = model.comparison()
                 if comparison.real is None:

@@ -54,6 +54,10 @@ def test_every_measure_of_a_real_window_worked_by_hand(tmp_path):
             "mean_depth": 7 / 3,
             "deep_share": 1 / 3,
             "thread_size": 2,
+            "older_thread_share": 0,
+            "busiest_threads_share": 0.1 * 3 / 4,
+            "thread_gini": 1 / 4,
+            "daily_spread": None,
             "reply_delay_minutes": 10,
             "reciprocity": 1,
             "activity_gini": 4 / 15,
@@ -83,7 +87,7 @@ def test_retention_and_distances_worked_by_hand():
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=8))
 def test_gini_equals_its_definition(counts):
     actions = window(*[(str(user), 0, 1) for user, count in enumerate(counts) for _ in range(count)])
-    assert metrics.gini(actions) == pytest.approx(
+    assert metrics.MEASURES["activity_gini"](actions) == pytest.approx(
         np.abs(np.subtract.outer(counts, counts)).mean() / 2 / np.mean(counts)
     )
 

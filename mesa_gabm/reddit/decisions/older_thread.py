@@ -26,7 +26,9 @@ class OlderThread(RedditDecision):
         posts = sorted(noticed.posts, key=attrgetter("time", "id"), reverse=True)
         return self.scene.pages.feed(history, posts, at, "Some older posts:")
 
-    def put(self, user: str, history: Sequence[Item], noticed: Noticed, page: View, at: float, run: KeyedRandom) -> Decision:
+    def put(
+        self, user: str, history: Sequence[Item], noticed: Noticed, page: View, at: float, run: KeyedRandom
+    ) -> Decision:
         scene, ids = self.scene, [post.id for post in page.shown]
         attention = scene.habits.attention
         rates = attention.older.rates(scene.forum, noticed, at, attention.appeal_spread, run)
@@ -46,7 +48,10 @@ class OlderThread(RedditDecision):
     def _features(self, user: str, posts: Sequence[Item], at: float) -> dict[str, list[bool]]:
         """Age, size and activity are in the rates already."""
         recent = self.scene.forum.history(user, at, RECENT)
-        visited, last = {item.thread_id for item in recent if not item.is_post}, recent[-1].thread_id if recent else None
+        visited, last = (
+            {item.thread_id for item in recent if not item.is_post},
+            recent[-1].thread_id if recent else None,
+        )
         return {
             "is own post": [post.author == user for post in posts],
             "has commented there": [post.id in visited for post in posts],
@@ -69,7 +74,11 @@ class OlderThread(RedditDecision):
         """A real thread that was not noticed takes the place of a quiet one, which was drawn to be like it."""
         cases = []
         for comment in comments:
-            post, at, history = self.scene.forum.items[comment.thread_id], comment.time, self.scene.history_before(comment)
+            post, at, history = (
+                self.scene.forum.items[comment.thread_id],
+                comment.time,
+                self.scene.history_before(comment),
+            )
             noticed = self.notice(at, KeyedRandom.of(comment.id)).including(post)
             page = self.page(history, noticed, at)
             if post in page.shown and len(page.shown) > 1:

@@ -33,7 +33,9 @@ class Reach(RedditDecision):
         inside = sum(map(in_feed.__contains__, latest))
         was_here = bool(recent) and at - recent[-1].time < DAY
         return {
-            "log-odds of the latest comments being outside the feed": math.log((len(latest) - inside + 1) / (inside + 1)),
+            "log-odds of the latest comments being outside the feed": math.log(
+                (len(latest) - inside + 1) / (inside + 1)
+            ),
             "log of own items": math.log1p(len(recent)),
             "log of minutes since own last item": log_minutes(at - recent[-1].time) if recent else 0,
             "is new": not recent,
