@@ -12,7 +12,6 @@ from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.turns import KeyedRandom
 
 _SPREADS = (0.0, 0.5, 1.0, 1.5, 2.0)
-_FEWEST_COMMENTS = 100
 
 # Takes the forum so far, a real visitor's comment and a spread, and gives the post that the visitor goes to, if any.
 Visitor = Callable[[Forum, Item, float], Item | None]
@@ -28,17 +27,15 @@ def _normal(run: str, post_id: str) -> float:
     return NormalDist().inv_cdf(KeyedRandom(run).at("appeal", post_id).uniform())
 
 
-def fit_spread(forum: Forum, visits: Sequence[Item], older: Sequence[Item], visitor: Visitor) -> float:
-    """The spread of appeal at which a replay of the visits crowds the `older` ones into as few threads as they were.
+def fit_spread(forum: Forum, visits: Sequence[Item], visitor: Visitor) -> float:
+    """The spread of appeal at which a replay of the visits crowds them into as few threads as they were.
 
     Choices one at a time cannot show it: there, a thread's comments so far stand in for its appeal.
     """
     posts = {item.id for item in forum.items.values() if item.is_post and item.time >= visits[0].time}
     items = [item for item in forum.items.values() if item.thread_id in posts and item.depth is not None]
     items = [item for item in items if item.is_post or forum.is_person(item.author)]
-    judged = [comment for comment in older if comment.thread_id in posts]
-    if len(judged) < _FEWEST_COMMENTS:
-        return 0.0
+    judged = [comment for comment in visits if comment.thread_id in posts]
 
     def crowding(threads: Sequence[str]) -> float:
         return sum(count for _, count in Counter(threads).most_common(len(posts) // 20 + 1)) / max(1, len(threads))

@@ -18,8 +18,9 @@ TARGET_CLASSES = DEEPEST_LEVEL + 1
 # A thread's class of size is the number of binary digits in its count of comments, up to this.
 _LARGEST_SIZE = 7
 _MOST_CHOICES = 5000
-# One viral thread moves the share of older threads for days, so that takes more.
-_MOST_FOR_THE_SHARE = 20_000
+# One viral thread colours whole days, so the share of older threads and their appeal take more.
+_MOST_FOR_OLDER_THREADS = 20_000
+_FEWEST_FOR_APPEAL = 100
 
 
 def _size(forum: Forum, post: Item, at: float, shown: float = 1) -> int:
@@ -105,7 +106,7 @@ class Attention:
         return by_rank.tolist(), by_size.tolist()
 
     def _fit_older_threads(self, forum: Forum, comments: Sequence[Item], feed_length: int, missing: Missing) -> None:
-        counts = {comment: missing.weight(comment, forum) for comment in comments[-_MOST_FOR_THE_SHARE:]}
+        counts = {comment: missing.weight(comment, forum) for comment in comments[-_MOST_FOR_OLDER_THREADS:]}
         older = {comment: count for comment, count in counts.items() if forum.is_in_older_thread(comment, feed_length)}
         self.older_share = sum(older.values()) / sum(counts.values()) if older else 0.0
         self.older = OlderThreads(forum, list(older), np.array(list(older.values())), feed_length, self._shown)
@@ -121,7 +122,7 @@ class Attention:
                 return None
             return posts[bisect_left(list(accumulate(rates[:-1])), noise.uniform())]
 
-        self.appeal_spread = fit_spread(forum, self.comments, list(older), visitor) if older else 0.0
+        self.appeal_spread = fit_spread(forum, list(counts), visitor) if len(older) >= _FEWEST_FOR_APPEAL else 0.0
 
     def thread_rates(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
         sizes = (_size(forum, post, at, self._shown) for post in posts)
