@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
+from typing import Protocol
 
 import pandas as pd
 
@@ -68,6 +69,10 @@ def table_of(items: Iterable[Item]) -> pd.DataFrame:
     return pd.DataFrame(map(attrgetter(*ITEM_COLUMNS), items), columns=ITEM_COLUMNS).astype(types)
 
 
+class Scorer(Protocol):
+    def seen(self, item: Item, forum: "Forum", at: float) -> int | None: ...
+
+
 class Forum:
     """Items by thread and author. Every view takes a time, and shows only what came before it.
 
@@ -75,14 +80,18 @@ class Forum:
 
     Attributes:
         removed: When each removed item went out of view. Its author still has it in their history.
+        accounts: The names of the researcher's own accounts.
+        votes: What gives the scores.
     """
 
     def __init__(self, items: Iterable[Item], training: Training) -> None:
         self._since = training.since
         self._training = training
         self._people: dict[str | None, bool] = {}
+        self.accounts: set[str] = set()
         self.items: dict[str, Item] = {}
         self.removed: dict[str, float] = {}
+        self.votes: Scorer | None = None
         self._moderated: set[str] = set()
         self._latest = -math.inf
         self._posts: list[Item] = []
@@ -104,6 +113,10 @@ class Forum:
     def blank(self) -> "Forum":
         """A forum of the same community, with nothing on it."""
         return Forum((), self._training)
+
+    def admit(self, account: str) -> None:
+        """Have users take the account for a person, whatever it is called."""
+        self._people[account] = True
 
     def is_person(self, author: str | None) -> bool:
         if author not in self._people:
@@ -191,6 +204,15 @@ class Forum:
     def comments_by_or_to(self, user: str | None, thread_id: str, at: float) -> list[Item]:
         """A user's comments in a thread and people's replies to them, oldest first."""
         return [item for item in self._by_or_to.get((user, thread_id), ()) if item.time < at and self.in_view(item, at)]
+
+    def posts_since(self, start: float, at: float) -> list[Item]:
+        """The posts from `start` on, newest first."""
+        posts = self._posts[bisect_left(self._posts, start, key=_TIME) : bisect_left(self._posts, at, key=_TIME)]
+        return [post for post in reversed(posts) if self.in_view(post, at)]
+
+    def score(self, item: Item, at: float) -> int | None:
+        """What the item's score was then, or None if the data has no scores of its kind to learn from."""
+        return self.votes.seen(item, self, at) if self.votes else None
 
     def comments(self, thread_id: str, at: float, by_people: bool = False) -> list[Item]:
         """A thread's comments, oldest first, without those whose chain of parents is broken."""

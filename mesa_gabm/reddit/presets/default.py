@@ -58,6 +58,7 @@ class Member(Redditor):
         post = (yield from self._older_post(feed, history, time)) or (yield from self._post_in(feed, history, time))
         targets = target.skim(post, self.name, time, self.noise("skim"))
         self._wait_for(list(targets.values()))
+        self.memories.read(*targets.values())
         decision = target.put(history, self.name, targets, time)
         parent = targets[target.options.index((yield from self.decide(decision)))] if decision.options[1:] else post
         view = self._scene.thread_pages.conversation(history, self.name, parent)
@@ -82,6 +83,7 @@ class Member(Redditor):
     def consider(self, delivery: Delivery) -> Turn:
         answer, notification = self._community.answer, delivery.notification
         self._wait_for([notification.reply])
+        self.memories.read(notification.reply)
         view = answer.view(self._history(delivery.time), notification)
         rate = self._scene.habits.conversations.rate(notification)
         if (yield from self.decide(answer.put(view, notification, rate))) == "answer":
