@@ -172,7 +172,7 @@ class Bayesian(ActionSelector):
         return self.estimator if isinstance(self.estimator, Estimator) else ESTIMATORS[self.estimator or "solved"]
 
     def probabilities(self, decision: Decision, situation: Situation) -> Turn[np.ndarray]:
-        rates = decision.rates or decision.target.tolist()
+        rates = decision.target.tolist()
         if self.gives_rates or countOf(rates, 0) == len(rates) - 1:
             return decision.target
         if self.beta != "fit" and self.signals is None:
