@@ -44,11 +44,22 @@ def summarise_reddit(metrics: Json) -> Iterator[Words]:
         yield (
             f"A classifier tells simulated from real comments with an AUC of {auc['simulated']:.2f} (0.5 is chance)."
         ) + (f" For earlier real comments it gets {auc['training']['median']:.2f}." if auc["training"] else "")
+    if votes := metrics.get("votes"):
+        yield _votes(votes)
     if (errors := metrics["per_user"]) and errors["users"]:
         yield (
             f"Post rates of the {errors['users']} users active on both sides: mean absolute error "
             f"{figure(errors['post_rate_mae'])}, Jensen-Shannon divergence {figure(errors['js_divergence'])}."
         )
+
+
+def _votes(votes: Json) -> str:
+    assumed = ", ".join(f"{name} {value:g}" for name, value in votes["assumed"].items())
+    reach = "Scores were used during the run, so all its results rest" if votes["seen"] else "The scores alone rest"
+    return (
+        f"Scores are compared as final ones, and were fitted on {votes['fitted_on']:,} items whose voting was over "
+        f"before the cutoff. {reach} on assumed settings: {assumed}."
+    )
 
 
 def _missing_comments(missing: Json) -> str:
