@@ -20,6 +20,8 @@ _LARGEST_SIZE = 7
 _MOST_CHOICES = 5000
 # One viral thread colours whole days, so the share of older threads and their appeal take more.
 _MOST_FOR_OLDER_THREADS = 20_000
+# Fewer comments in older threads say nothing of which of them draw.
+_FEWEST_OLDER = 5
 _FEWEST_FOR_APPEAL = 100
 
 
@@ -108,6 +110,7 @@ class Attention:
     def _fit_older_threads(self, forum: Forum, comments: Sequence[Item], feed_length: int, missing: Missing) -> None:
         counts = {comment: missing.weight(comment, forum) for comment in comments[-_MOST_FOR_OLDER_THREADS:]}
         older = {comment: count for comment, count in counts.items() if forum.is_in_older_thread(comment, feed_length)}
+        older = older if len(older) >= _FEWEST_OLDER else {}
         self.older_share = sum(older.values()) / sum(counts.values()) if older else 0.0
         self.older = OlderThreads(forum, list(older), np.array(list(older.values())), feed_length, self._shown)
         replay = KeyedRandom.of("replay")
