@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,13 @@ class Assumed:
         readings = yield from together(signal.read(decision) for signal in self.signals)
         for signal, values in zip(self.signals, readings, strict=True):
             columns = Columns([values])
-            if columns.width > len(values):
+            if columns.width > len(values.widths):
                 raise InputError(f"{signal.label} gives a vector, whose direction only real cases can show.")
             given = 1.0 if signal.weight is None else signal.weight
             weights = assumed_weights(
                 signal, given, columns, np.full(columns.width, not isinstance(given, Mapping), float)
             )
-            total += columns.table(values, len(total)) @ weights
+            total += columns.table(values) @ weights
         return log_softmax(total)
 
 
@@ -60,11 +61,12 @@ class Response:
     def on_probes(self) -> tuple[Signal, ...]:
         return tuple(one.signal for one in self.findings if one.status == "assumed" and not one.terms)
 
-    def score(self, decision: Decision, draw: int = 0) -> Turn[np.ndarray]:
+    def score(self, decision: Decision, draw: int = 0) -> Turn[list[float]]:
         """What the signals that were weighed on cases add to the log of the rates."""
-        total = np.zeros(len(decision.options))
+        total = [0.0] * len(decision.options)
         for finding in self.on_cases:
-            total += finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
+            scores = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
+            total = list(map(add, total, scores))
         return total
 
     def log_probabilities(self, cases: Sequence[Case]) -> Turn[list[np.ndarray]]:
@@ -156,7 +158,7 @@ class Learning:
         fitted = Response([one for one in earlier.findings if one.status == "fitted"])
         try:
             (values,) = yield from read_cases(signal, cases[-1:])
-            size = max(1, sum(numbers.size for numbers in values.values()))
+            size = max(1, values.table.size)
             latest = cases[-min(count, max(FEWEST_CASES, _MOST_NUMBERS // size)) :]
             base = yield from (fitted if signal.weight is None else earlier).log_probabilities(latest)
             may_stop = isinstance(signal, Opinion) and signal.weight is None and signal.max_cases is None

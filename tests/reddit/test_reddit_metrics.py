@@ -57,6 +57,10 @@ def test_every_measure_of_a_real_window_worked_by_hand(tmp_path):
             "mean_depth": 7 / 3,
             "deep_share": 1 / 3,
             "thread_size": 2,
+            "older_thread_share": 0,
+            "busiest_threads_share": 0.1 * 3 / 4,
+            "thread_gini": 1 / 4,
+            "daily_spread": None,
             "reply_delay_minutes": 10,
             "reciprocity": 1,
             "activity_gini": 4 / 15,
@@ -87,7 +91,7 @@ def test_retention_and_distances_worked_by_hand():
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=8))
 def test_gini_equals_its_definition(counts):
     actions = window(*[(str(user), 0, 1) for user, count in enumerate(counts) for _ in range(count)])
-    assert metrics.gini(actions) == pytest.approx(
+    assert metrics.MEASURES["activity_gini"](actions) == pytest.approx(
         np.abs(np.subtract.outer(counts, counts)).mean() / 2 / np.mean(counts)
     )
 
@@ -137,4 +141,7 @@ def test_text_copied_from_the_prompt_is_noticed():
         def write(self, requests):
             return [Text(" ".join(request.prompt.split()[:6])) for request in requests]
 
-    assert summary(llm=Parrot(), hours=12)["measures"]["copied_text"]["simulated"] == 1
+    assert (
+        summary(llm=Parrot(), hours=12, preset="paper", selector="puppeteered")["measures"]["copied_text"]["simulated"]
+        == 1
+    )

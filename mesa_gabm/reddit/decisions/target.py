@@ -6,7 +6,8 @@ from functools import partial
 
 from mesa_gabm.reddit.decisions.kind import FEWEST_PROBES, RECENT, RedditDecision, drawn_for_probes, log_minutes
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.habits.attention import TARGET_CLASSES, class_of_target, joinable
+from mesa_gabm.reddit.habits.attention import TARGET_CLASSES, class_of_target
+from mesa_gabm.reddit.habits.peers import joinable
 from mesa_gabm.reddit.text.thread_pages import letter
 from mesa_gabm.selection import Case, Decision, Probes
 from mesa_gabm.turns import KeyedRandom
@@ -42,7 +43,7 @@ class Target(RedditDecision):
 
     def _features(self, user: str, targets: Mapping[int, Item], at: float) -> dict[str, float | list[float]]:
         forum, post = self.scene.forum, targets[0]
-        recent = [item for item in forum.history(user, at, RECENT) if not item.is_post]
+        recent = [item for item in forum.history(user, at, RECENT) if item.parent_id]
         joined = [item for item in recent if item.thread_id == post.id]
         classes = joinable(forum, post.id, user, at)
         peers = [classes[depth] for depth in targets if depth]

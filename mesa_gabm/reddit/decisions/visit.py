@@ -19,6 +19,12 @@ from mesa_gabm.turns import KeyedRandom
 REMOVAL = "own item was removed"
 _ASK = "You have been away for a while. Do you visit the community now, or skip it? Say one word: visit or skip."
 _RATES = (1 / PROPOSALS_A_RETURN, 1 - 1 / PROPOSALS_A_RETURN)
+_OF_REPLIES = ("got a reply", "log of replies", "last visit got a reply", "got a reply in the last day")
+# These bring replies, which would otherwise get the credit for them.
+_OF_VISITS = ("last visit was a post", "last visit was in the last day", "log of visits")
+_OF_NEWCOMERS = [f"{name}, if new" for name in _OF_REPLIES + _OF_VISITS]
+_OF_OTHERS = [f"{name}, if not new" for name in _OF_REPLIES + _OF_VISITS]
+_NOTHING: dict[str, float] = dict.fromkeys(_OF_NEWCOMERS + _OF_OTHERS, 0)
 _REPLIES_READ = 3
 # The share of proposals that are taken starts from so many returns at the rate.
 _PSEUDO_RETURNS = 5
@@ -49,20 +55,18 @@ class News:
         return self.replies[::-1][:_REPLIES_READ]
 
     def features(self) -> dict[str, float]:
-        """Most are left out where they are 0, since a run reads these more often than any others."""
-        features: dict[str, float] = {"is new": self.is_new, REMOVAL: self.removed}
-        whose, last = ", if new" if self.is_new else ", if not new", self.last_visit
-        if last:
-            # These bring replies, which would otherwise get the credit for them.
-            features["last visit was a post" + whose] = last.is_post
-            features["last visit was in the last day" + whose] = self.time - last.time < DAY
-            features["log of visits" + whose] = math.log(self.visits)
-        if last and self.replies:
-            features["got a reply" + whose] = 1
-            features["log of replies" + whose] = math.log(len(self.replies))
-            features["last visit got a reply" + whose] = any(reply.parent_id == last.id for reply in self.replies)
-            features["got a reply in the last day" + whose] = self.time - self.replies[-1].time < DAY
-        return features
+        last, replies = self.last_visit, self.replies
+        numbers = (
+            bool(replies),
+            math.log(len(replies) or 1),
+            last is not None and any(reply.parent_id == last.id for reply in replies),
+            bool(replies) and self.time - replies[-1].time < DAY,
+            last is not None and last.is_post,
+            last is not None and self.time - last.time < DAY,
+            math.log(self.visits or 1),
+        )
+        own = dict(zip(_OF_NEWCOMERS if self.is_new else _OF_OTHERS, numbers, strict=True))
+        return _NOTHING | own | {"is new": self.is_new, REMOVAL: self.removed}
 
 
 class Return(RedditDecision):
