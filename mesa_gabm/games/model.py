@@ -1,6 +1,6 @@
 """The games model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ from mesa_gabm.games.interventions import ChangeGame
 from mesa_gabm.games.players.decisions import Decisions, decision_name
 from mesa_gabm.games.players.means import RunningMeans
 from mesa_gabm.games.players.player import Player
-from mesa_gabm.games.players.populations import Decider, Players, populations_of
+from mesa_gabm.games.players.populations import Decider, Players, populations_of, reads_features
 from mesa_gabm.games.players.probes import game_probes
 from mesa_gabm.games.players.puppets import puppet_play
 from mesa_gabm.games.players.session import PLAY_TYPES, Session, plays_table, sessions_of
@@ -37,7 +37,10 @@ from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS
 from mesa_gabm.games.rules.size import check_size
 from mesa_gabm.games.settings import Games, GameSettings, split_parameters
+from mesa_gabm.games.weights import Weights
+from mesa_gabm.games.weights.basis import Basis
 from mesa_gabm.selection import ActionSelector, Probes
+from mesa_gabm.selection.fitting import Finding
 from mesa_gabm.turns import Turn, together
 
 
@@ -52,6 +55,7 @@ class GameModel(GenerativeModel):
         humans: The same, to compare with. One source given as both is split by interacting group.
         columns: For each of our column names, the data's.
         app: The oTree app, z-Tree treatment or sheet to read, where a file has several.
+        weights: What `fit_weights` gave, in place of the game's shipped weights.
         **kwargs: Any field of `GameSettings` or of a game.
 
     The other arguments are those of `GenerativeModel`.
@@ -76,6 +80,7 @@ class GameModel(GenerativeModel):
         app: str | None = None,
         server: str | None = None,
         interventions: Interventions = None,
+        weights: Weights | None = None,
         **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
         settings, chosen = split_parameters(game, kwargs)
@@ -87,6 +92,9 @@ class GameModel(GenerativeModel):
             name: set_up(one, calibrate_on, humans, columns, app, settings.preset == "humans", settings.split)
             for name, one in chosen.items()
         }
+        if weights and list(chosen) != [weights.game]:
+            raise InputError(f"These weights belong to {weights.game}, so name that game alone.")
+        self._bases = {name: Basis(setup, weights) for name, setup in self.setups.items()}
         # The rules in force. Rates and probes stay with those that the run began with, in `setups`.
         self.games: dict[str, Game] = {name: setup.game for name, setup in self.setups.items()}
         self._populations = populations_of(
@@ -106,6 +114,9 @@ class GameModel(GenerativeModel):
         self.language.remember_scores()
         memory = settings.memory if self.language else None
         self._decisions = {name: Decisions(setup.targets, memory) for name, setup in self.setups.items()}
+        self._weighted = {
+            name: Decisions(basis.setup.targets, memory, basis.weighted_rates) for name, basis in self._bases.items()
+        }
         self._sessions = [session for one in self.games.values() for session in self._seat(one)]
         self.timeline.check()
 
@@ -178,6 +189,13 @@ class GameModel(GenerativeModel):
                     return game_probes(setup.game, kind, designs, setup.targets_at, self.settings.memory)
         return super().probe_contexts(name)
 
+    def kept_findings(self, name: str) -> dict[Hashable, Finding]:
+        for basis in self._bases.values():
+            for kind in basis.setup.game.kinds:
+                if name == decision_name(basis.setup.game, kind):
+                    return basis.findings(kind)
+        return {}
+
     def plays(self) -> pd.DataFrame:
         return plays_table(self.datacollector.tables["plays"])
 
@@ -222,8 +240,10 @@ class GameModel(GenerativeModel):
         for selector in self.selectors.values():
             if not has_language:
                 selector.require_no_language()
-            for setup in self.setups.values() if selector.uses_rates else ():
-                setup.targets.require_all()
+            for basis in self._bases.values() if selector.uses_rates else ():
+                game, targets = basis.setup.game, basis.setup.targets
+                if not (reads_features(selector) and all(basis.weighted_rates(game, one) for one in targets.lacking)):
+                    targets.require_all()
 
     def _players_in(self, game: Game, settings: GameSettings) -> int:
         """A population's size. The default one is rounded to whole groups, and a given one must be whole."""
@@ -235,9 +255,10 @@ class GameModel(GenerativeModel):
         return max(1, round(self._size / game.seats)) * game.seats
 
     def _seat(self, game: Game) -> list[Session]:
-        count, decisions = self._players_in(game, self.settings), self._decisions[game.name]
+        count = self._players_in(game, self.settings)
+        plain, weighted = self._decisions[game.name], self._weighted[game.name]
         pools = {
-            one.name: [Player(self, game, decisions, one, number) for number in range(count)]
+            one.name: [Player(self, game, weighted if one.reads_features else plain, one, n) for n in range(count)]
             for one in self._populations
         }
         if self.settings.mixed:

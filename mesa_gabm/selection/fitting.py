@@ -73,6 +73,11 @@ def weigh(signal: Signal, choices: Choices, may_stop: bool) -> Turn[Finding]:
     return _assumed(signal, signal.weight, choices, columns, table)
 
 
+def fit(signal: Signal, choices: Choices) -> Turn[Finding]:
+    """The signal's weights on all the cases, with none held out to judge them."""
+    return _fitted(signal, choices, *_tabulate(choices, (yield from read_cases(signal, choices.cases))))
+
+
 def _tabulate(choices: Choices, readings: Sequence[Values]) -> tuple[Columns, np.ndarray]:
     columns = Columns(readings)
     table = np.empty((len(choices.base), columns.width))

@@ -1,14 +1,34 @@
 """How a move is put to a selector, in a run and when real people's choices are predicted."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from mesa_gabm.games.players.rates import Targets
 from mesa_gabm.games.rules import Game, Move
 from mesa_gabm.selection import Decision
 
+_MOST_KEPT = 20_000
+
 
 def decision_name(game: Game, kind: str) -> str:
     return f"{game.name} {kind}"
+
+
+@dataclass
+class _Weighted:
+    """One kind of decision under one design. It holds the game, so that no other can get its `id`."""
+
+    game: Game
+    targets: Targets | None
+    features: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict)
+
+    def features_of(self, move: Move) -> Mapping[str, Any]:
+        if (key := self.game.feature_key(move)) not in self.features:
+            if len(self.features) == _MOST_KEPT:
+                self.features.clear()
+            self.features[key] = self.game.features(move)
+        return self.features[key]
 
 
 @dataclass(frozen=True)
@@ -17,17 +37,29 @@ class Decisions:
 
     Attributes:
         memory: The rounds of history in a prompt. With None nobody reads, and there is no prompt.
+        weighted_rates: For players who read features, gives the base rates of a kind of decision that has weights.
     """
 
     targets: Targets
     memory: int | None
+    weighted_rates: Callable[[Game, str], Targets | None] | None = None
+    _weighted: dict[tuple[int, str], _Weighted] = field(default_factory=dict)
 
     def of(self, game: Game, move: Move, rank: float | None) -> Decision:
         """The decision of a player of that rank, or with None of somebody drawn from all in that state."""
+        weighted = self._under(game, move.kind)
+        targets = weighted.targets or self.targets
         return Decision(
             decision_name(game, move.kind),
             "" if self.memory is None else game.prompt(move, self.memory),
             game.labels(move.kind),
-            None if move.kind in self.targets.lacking else self.targets.rates(move, rank, game).tolist(),
+            None if move.kind in targets.lacking else targets.rates(move, rank, game).tolist(),
             game.state(move),
+            features=weighted.features_of(move) if weighted.targets else None,
         )
+
+    def _under(self, game: Game, kind: str) -> _Weighted:
+        known = self._weighted.get(key := (id(game), kind))
+        if known is None or known.game is not game:
+            known = self._weighted[key] = _Weighted(game, self.weighted_rates and self.weighted_rates(game, kind))
+        return known

@@ -8,7 +8,7 @@ from mesa_gabm.core import Settings
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS, Mind
-from mesa_gabm.selection import ActionSelector, Puppeteered, describe
+from mesa_gabm.selection import ActionSelector, Features, Puppeteered, describe
 from mesa_gabm.turns import KeyedRandom
 
 Decider: TypeAlias = str | ActionSelector
@@ -35,11 +35,19 @@ class Population:
         """Whether it is part of the null model. At a beta of 0 it is not, so that a sweep's runs are alike."""
         return self.selector == Puppeteered()
 
+    @property
+    def reads_features(self) -> bool:
+        return reads_features(self.selector)
+
     def described(self) -> dict[str, Any] | None:
         """For the record of a run. None where the name says it all."""
         if self.minds:
             return None if self.name == self.given else {"name": self.given}
         return describe(self.selector)
+
+
+def reads_features(selector: ActionSelector) -> bool:
+    return any(isinstance(signal, Features) and signal.weight != 0 for signal in selector.signals_in_use or ())
 
 
 def listed(names: Any) -> list[Any]:

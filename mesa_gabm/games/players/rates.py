@@ -91,6 +91,12 @@ class StateRates(BaseModel):
         prefix = key_of(state)
         return [key for key in self.counts if not state or key == prefix or key.startswith(prefix + ", ")]
 
+    def mix(self, state: State) -> np.ndarray:
+        """The share of each type among those in a state."""
+        known = (self.mixes.get(key_of(state[:length])) for length in range(len(state), -1, -1))
+        mix = np.array(next(filter(None, known), self.type_shares))
+        return mix / mix.sum()
+
     def marginal(self, state: State, largest: int, stretch: float = 1) -> np.ndarray:
         """The rates of everybody in a state. One answer spread over all actions keeps each possible."""
         rates, prior, used = np.full(largest + 1, 1 / (largest + 1)), 1, None
@@ -140,12 +146,16 @@ class Targets:
             return marginal
         return by_type[np.cumsum(self._rates[move.kind].type_shares[:-1]).searchsorted(rank)]
 
+    def rank_in(self, move: Move, draw: float, design: Game) -> float:
+        """The rank of somebody drawn from the types that are found in the move's state, by a draw from 0 to 1."""
+        rates = self._rates[move.kind]
+        index = np.cumsum(rates.mix(design.state(move))[:-1]).searchsorted(draw)
+        return sum(rates.type_shares[:index]) + rates.type_shares[index] / 2
+
     def _solve(self, kind: str, state: State, stretch: float) -> tuple[np.ndarray, np.ndarray]:
         rates = self._rates[kind]
         marginal = rates.marginal(state, self._game.largest(kind), stretch)
-        known = (rates.mixes.get(key_of(state[:length])) for length in range(len(state), -1, -1))
-        mix = np.array(next(filter(None, known), rates.type_shares))
-        return marginal, _by_type(marginal[None], (mix / mix.sum())[None], rates.spread)[0]
+        return marginal, _by_type(marginal[None], rates.mix(state)[None], rates.spread)[0]
 
 
 def _stated(game: Game, move: Move) -> np.ndarray:

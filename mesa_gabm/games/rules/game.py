@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -117,6 +117,23 @@ class Game(Checked, ABC):
     def rates(self, move: Move) -> Sequence[float] | None:
         """A weight for each action, which serves where no human data gives the rates."""
         return None
+
+    def features(self, move: Move) -> Mapping[str, Any]:
+        """What theory says matters here: by name, a number for each action. Their weights are fitted on real play.
+
+        They are how players respond to the rules. One that is left out is 0, and one that is the same for all
+        actions does nothing, so multiply a number about the design by the action's share.
+        """
+        return {}
+
+    def feature_key(self, move: Move) -> Hashable:
+        """All of the move that `features` reads. Moves with the same key share their features and scores."""
+        return move
+
+    def design_numbers(self) -> Mapping[str, float]:
+        """The numbers by which a design is inside or outside the range of the real ones, and near one of them."""
+        replaced = {old for new, old in self.replaces.items() if getattr(self, new) is not None}
+        return {name: float(value) for name, value in self if isinstance(value, int | float) and name not in replaced}
 
     def stylised(self, move: Move, mind: Mind) -> np.ndarray:
         """A stylised player's probability of each action. By default they give as they expect to be given."""
