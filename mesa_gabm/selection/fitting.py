@@ -83,6 +83,11 @@ def _without_unseen(finding: Finding, columns: Columns, table: np.ndarray) -> Fi
     return replace(finding, weights=weights, note=f"No case shows these, so they have no weight: {'; '.join(unseen)}.")
 
 
+def fit(signal: Signal, choices: Choices) -> Turn[Finding]:
+    """The signal's weights on all the cases, with none held out to judge them."""
+    return _fitted(signal, choices, *_tabulate(choices, (yield from read_cases(signal, choices.cases))))
+
+
 def _tabulate(choices: Choices, readings: Sequence[Values]) -> tuple[Columns, np.ndarray]:
     columns = Columns(readings)
     table = np.empty((len(choices.base), columns.width))
