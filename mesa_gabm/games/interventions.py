@@ -55,4 +55,4 @@ class ChangeGame(Intervention):
 
 
 def _shape(game: Game) -> tuple[Any, ...]:
-    return game.seats, game.session, [(kind, game.largest(kind)) for kind in game.kinds]
+    return game.seats, game.session, [(kind, game.labels(kind)) for kind in game.all_kinds]

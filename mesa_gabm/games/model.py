@@ -31,7 +31,7 @@ from mesa_gabm.games.players.player import Player
 from mesa_gabm.games.players.populations import Decider, Players, populations_of, reads_features
 from mesa_gabm.games.players.probes import game_probes
 from mesa_gabm.games.players.puppets import puppet_play
-from mesa_gabm.games.players.session import PLAY_TYPES, Session, plays_table, sessions_of
+from mesa_gabm.games.players.session import PLAY_TYPES, Session, own_table_types, plays_table, sessions_of
 from mesa_gabm.games.report.domain import GamesDomain
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS
@@ -126,13 +126,17 @@ class GameModel(GenerativeModel):
     def make_datacollector(self, tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
         """A `DataCollector` that has the plays and the mean actions, besides these tables and reporters."""
         reporters["model_reporters"] = self._means.reporters() | (reporters.get("model_reporters") or {})
-        return super().make_datacollector({"plays": list(PLAY_TYPES), **(tables or {})}, **reporters)
+        ours = {"plays": PLAY_TYPES} | own_table_types(self.games.values())
+        return super().make_datacollector({name: list(own) for name, own in ours.items()} | dict(tables or {}), **reporters)
 
     def tick(self) -> Turn:
-        rounds = yield from together(session.play_round() for session in self._sessions if not session.over)
+        playing = [session for session in self._sessions if not session.over]
+        rounds = yield from together(session.play_round() for session in playing)
         rows = [row for own in rounds for row in own]
         for row in rows:
             self.datacollector.add_table_row("plays", row)
+        for table, row in (entry for session in playing for entry in session.logged):
+            self.datacollector.add_table_row(table, row)
         self._means.add_round(rows)
         self.datacollector.collect(self)
         self.running = not all(session.over for session in self._sessions)
@@ -145,7 +149,7 @@ class GameModel(GenerativeModel):
 
     def options_by_decision(self) -> Mapping[str, Sequence[str]]:
         games = map(self.games.__getitem__, self.games_in_play())
-        return {decision_name(game, kind): game.labels(kind) for game in games for kind in game.kinds}
+        return {decision_name(game, kind): game.labels(kind) for game in games for kind in game.all_kinds}
 
     def games_in_play(self) -> list[str]:
         return list(dict.fromkeys(session.game.name for session in self._sessions if not session.over))
@@ -183,7 +187,7 @@ class GameModel(GenerativeModel):
 
     def probe_contexts(self, name: str) -> Probes:
         for setup in self.setups.values():
-            for kind in setup.game.kinds:
+            for kind in setup.game.all_kinds:
                 if name == decision_name(setup.game, kind):
                     designs = setup.calibrated_designs(kind)
                     return game_probes(setup.game, kind, designs, setup.targets_at, self.settings.memory)
@@ -191,7 +195,7 @@ class GameModel(GenerativeModel):
 
     def kept_findings(self, name: str) -> dict[Hashable, Finding]:
         for basis in self._bases.values():
-            for kind in basis.setup.game.kinds:
+            for kind in basis.setup.game.all_kinds:
                 if name == decision_name(basis.setup.game, kind):
                     return basis.findings(kind)
         return {}
@@ -212,7 +216,9 @@ class GameModel(GenerativeModel):
         return pd.concat(tables, ignore_index=True) if tables else plays_table([])
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | {"plays": self.plays(), "baseline": self.baseline}
+        tables = super().tables()
+        own = {name: tables[name].astype(types) for name, types in own_table_types(self.games.values()).items()}
+        return tables | own | {"plays": self.plays(), "baseline": self.baseline}
 
     def metrics(self) -> dict[str, Any]:
         plays, games = self.plays(), [setup.game for setup in self.setups.values()]

@@ -62,9 +62,9 @@ def unseen_cases(setup: Setup, decisions: Decisions, most: int, noise: KeyedRand
     rows = defaultdict(list)
     for index, (design, plays) in enumerate(setup.unseen):
         # On another scale, people had other options than the run's players.
-        if all(design.largest(kind) == setup.game.largest(kind) for kind in design.kinds):
+        if all(design.labels(kind) == setup.game.labels(kind) for kind in design.kinds):
             for row in plays.itertuples():
-                rows[row.kind].append((design, row.move, round(row.action), (index, row.cluster)))
+                rows[row.kind].append((design, row.move, round(row.share * design.steps(row.kind)), (index, row.cluster)))
     cases = {}
     for kind, own in rows.items():
         drawn = noise.at("scored", kind).generator().permutation(len(own))[:most]

@@ -21,7 +21,7 @@ from mesa_gabm.games.humans.experiments import (
     with_halves,
 )
 from mesa_gabm.games.humans.files import HumanData
-from mesa_gabm.games.humans.tables import borrows_rates, shipped_designs, shipped_experiments
+from mesa_gabm.games.humans.tables import borrows_rates, shipped_designs, shipped_experiments, side_rates
 from mesa_gabm.games.players.rates import Targets
 from mesa_gabm.games.rules import ChosenGame, Game
 
@@ -48,7 +48,8 @@ class Setup:
     def targets_at(self, design: Game) -> Targets:
         """Another design may need a kind of decision that the run does not, which the shipped tables then give."""
         shipped = {kind: found[-1] for kind in design.kinds if (found := shipped_experiments(design, kind))}
-        return Targets(design, {kind: one.rates for kind, one in (shipped | self.calibration).items()})
+        rates = {kind: one.rates for kind, one in (shipped | self.calibration).items()}
+        return Targets(design, side_rates(design) | rates)
 
     def calibrated_designs(self, kind: str) -> list[Game]:
         """The designs under which people gave this decision's rates, or else the run's.

@@ -9,10 +9,12 @@ from pydantic import TypeAdapter
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.humans.experiments import Design, Experiment
+from mesa_gabm.games.players.rates import StateRates
 from mesa_gabm.games.rules import Game
 
 SHIPPED = Path(__file__).parent / "shipped"
 TABLE = TypeAdapter(list[Experiment])
+SIDE_TABLE = TypeAdapter(dict[str, StateRates])
 
 
 def _content(name: str) -> bytes:
@@ -24,6 +26,15 @@ def _content(name: str) -> bytes:
 @cache
 def _table(name: str) -> list[Experiment]:
     return TABLE.validate_json(_content(name))
+
+
+@cache
+def _side_table(name: str) -> dict[str, StateRates]:
+    return SIDE_TABLE.validate_json(_content(name))
+
+
+def side_rates(game: Game) -> dict[str, StateRates]:
+    return _side_table(game.side_table) if game.side_table and game.side_kinds else {}
 
 
 def borrows_rates(game: Game) -> bool:

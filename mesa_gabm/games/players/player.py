@@ -28,4 +28,4 @@ class Player(GenerativeAgent):
             decision = Decision(decision_name(game, move.kind), "", labels, game.stylised(move, self.mind).tolist())
         else:
             decision = self._decisions.of(game, move, self.rank)
-        return labels.index((yield from self.decide(decision)))
+        return game.step(move.kind) * labels.index((yield from self.decide(decision)))

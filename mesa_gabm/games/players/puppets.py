@@ -16,6 +16,7 @@ from mesa_gabm.turns import KeyedRandom, Turn, drive
 @dataclass
 class _Puppet:
     name: str
+    game: Game
     targets: Targets
     noise: KeyedRandom
     moves: list[Move]
@@ -26,14 +27,15 @@ class _Puppet:
         yield from ()
         self.moves.append(move)
         rates = self.targets.rates(move, self.noise.at("rank").uniform())
-        return int(rates.cumsum()[:-1].searchsorted(self.noise.at(len(self.moves)).uniform()))
+        draw = self.noise.at(len(self.moves)).uniform()
+        return self.game.step(move.kind) * int(rates.cumsum()[:-1].searchsorted(draw))
 
 
 def puppet_play(
     game: Game, targets: Targets, players: int, noise: KeyedRandom, most_plays: float = math.inf
 ) -> tuple[pd.DataFrame, list[Move]]:
     """The plays of so many puppeteered players, and every situation that they met."""
-    puppets = [_Puppet(f"puppet {index}", targets, noise.at(index), []) for index in range(players)]
+    puppets = [_Puppet(f"puppet {index}", game, targets, noise.at(index), []) for index in range(players)]
     rows: list[dict[str, object]] = []
     for session in sessions_of(game, puppets, 1, noise):
         while not session.over and len(rows) < most_plays:

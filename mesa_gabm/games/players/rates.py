@@ -120,7 +120,7 @@ class Targets:
     def lacking(self) -> list[str]:
         """The kinds of decision that have no rates."""
         states_rates = type(self._game).rates is not Game.rates
-        return [] if states_rates else [kind for kind in self._game.kinds if kind not in self._rates]
+        return [] if states_rates else [kind for kind in self._game.all_kinds if kind not in self._rates]
 
     def require_all(self) -> None:
         if self.lacking:
@@ -154,13 +154,13 @@ class Targets:
 
     def _solve(self, kind: str, state: State, stretch: float) -> tuple[np.ndarray, np.ndarray]:
         rates = self._rates[kind]
-        marginal = rates.marginal(state, self._game.largest(kind), stretch)
+        marginal = rates.marginal(state, self._game.steps(kind), stretch)
         return marginal, _by_type(marginal[None], rates.mix(state)[None], rates.spread)[0]
 
 
 def _stated(game: Game, move: Move) -> np.ndarray:
     given = game.rates(move)
-    weights, actions = np.asarray(given, float), game.largest(move.kind) + 1
+    weights, actions = np.asarray(given, float), game.steps(move.kind) + 1
     if weights.shape != (actions,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise InputError(f"{game.name}'s rates must be {actions} weights from 0 upward, not all 0. They are {given}.")
     return weights / weights.sum()

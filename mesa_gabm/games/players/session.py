@@ -1,6 +1,6 @@
 """Players who may meet each other, going through their matches round by round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -24,6 +24,7 @@ PLAY_TYPES = {
     "offer": "float",
     "session": "int64",
 }
+_WHO_AND_WHEN = ("game", "population", "session", "match", "group", "round", "player")
 
 
 class Session:
@@ -31,6 +32,9 @@ class Session:
 
     Args:
         first_group: The number of the session's first group, which is also the session's.
+
+    Attributes:
+        logged: The latest round's rows for the game's own tables, each with its table's name.
     """
 
     def __init__(self, game: Game, seats: Sequence[Seat], first_group: int, noise: KeyedRandom) -> None:
@@ -38,6 +42,7 @@ class Session:
         self._openings: dict[str, Pair] = {}
         self._match = 0
         self.over = False
+        self.logged: list[tuple[str, dict[str, Any]]] = []
         self._rematch()
 
     def play_round(self) -> Turn[list[dict[str, Any]]]:
@@ -56,10 +61,19 @@ class Session:
         ]
         if odd := {play.role for plays in outcomes for play in plays} - self.game.roles.keys():
             raise InputError(f"{self.game.name} has a play in the role {min(odd)!r}, which is not among its roles.")
+        self._collect_logs(playing, place)
         goes_on = self.game.goes_on(self._round, self._noise.at("goes on", self._match, self._round))
         if not goes_on or all(match.settled for match in self._groups):
             self._end_match()
         return rows
+
+    def _collect_logs(self, playing: Mapping[int, Match], place: dict[str, Any]) -> None:
+        self.logged = []
+        for group, match in playing.items():
+            self.logged += [(table, place | {"group": group} | row) for table, row in match.logged]
+            match.logged.clear()
+        if odd := {table for table, _ in self.logged} - self.game.own_tables.keys():
+            raise InputError(f"{self.game.name} logs to {min(odd)!r}, which is not among its own_tables.")
 
     def _end_match(self) -> None:
         for match in self._groups:
@@ -84,6 +98,12 @@ def sessions_of(game: Game, seats: Sequence[Seat], first_group: int, noise: Keye
         Session(game, seats[start : start + size], first_group + start // game.seats, noise.at("session", start))
         for start in range(0, len(seats), size)
     ]
+
+
+def own_table_types(games: Iterable[Game]) -> dict[str, dict[str, str]]:
+    """By name, the columns of the tables that these games log."""
+    common = {column: PLAY_TYPES[column] for column in _WHO_AND_WHEN}
+    return {name: common | dict(types) for game in games for name, types in game.own_tables.items()}
 
 
 def plays_table(rows: Any) -> pd.DataFrame:

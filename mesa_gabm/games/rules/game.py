@@ -34,6 +34,7 @@ class Game(Checked, ABC):
         replaces: For a parameter, the other whose place it takes when it is set.
         incidental: Parameters that differ by chance between sessions, and so make no treatment.
         human_table: The shipped table that gives the rates. Only the game of that name is compared with it.
+        side_table: The shipped rates of its `side_kinds`.
         published: The shipped figures with which `aggregates` are compared.
         complexity: The paper's ranking.
         traces_cooperation: Whether the paper follows its pairs' cooperation and beliefs round by round.
@@ -46,6 +47,7 @@ class Game(Checked, ABC):
     replaces: ClassVar[Mapping[str, str]] = {}
     incidental: ClassVar[Collection[str]] = ()
     human_table: ClassVar[str | None] = None
+    side_table: ClassVar[str | None] = None
     published: ClassVar[str | None] = None
     complexity: ClassVar[int | None] = None
     measured: ClassVar[str] = "A player's mean action"
@@ -70,14 +72,36 @@ class Game(Checked, ABC):
     def prompt(self, move: Move, memory: int) -> str:
         """The rules, the last `memory` rounds and the question."""
 
+    def step(self, kind: str) -> int:
+        """The distance between one legal action and the next."""
+        return 1
+
+    def steps(self, kind: str) -> int:
+        """How many legal actions lie above 0."""
+        return self.largest(kind) // self.step(kind)
+
     def labels(self, kind: str) -> Sequence[str]:
-        """The answer that stands for each action."""
-        return [str(action) for action in range(self.largest(kind) + 1)]
+        """The answer that stands for each legal action."""
+        return [str(action) for action in range(0, self.largest(kind) + 1, self.step(kind))]
 
     @property
     def kinds(self) -> tuple[str, ...]:
         """The decisions that players make."""
         return tuple(dict.fromkeys(self.roles.values()))
+
+    @property
+    def side_kinds(self) -> tuple[str, ...]:
+        """Further decisions. They are no plays, so human data does not hold them and nobody is compared on them."""
+        return ()
+
+    @property
+    def all_kinds(self) -> tuple[str, ...]:
+        return *self.kinds, *self.side_kinds
+
+    @property
+    def own_tables(self) -> Mapping[str, Mapping[str, str]]:
+        """The tables that `play` fills with `match.log`: by name, each column's pandas type."""
+        return {}
 
     @property
     def seats(self) -> int:
@@ -137,7 +161,7 @@ class Game(Checked, ABC):
 
     def stylised(self, move: Move, mind: Mind) -> np.ndarray:
         """A stylised player's probability of each action. By default they give as they expect to be given."""
-        return around(mind.reciprocal_share, mind.noise, self.largest(move.kind))
+        return around(mind.reciprocal_share, mind.noise, self.steps(move.kind))
 
     def prior_belief(self, mind: Mind) -> float:
         """At first, players expect others to be like themselves."""

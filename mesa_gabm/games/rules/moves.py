@@ -1,8 +1,8 @@
 """What passes between a game and its players."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.turns import Turn
@@ -20,6 +20,7 @@ class Move:
         history: For each earlier round that a prompt can recall, the player's action and what they saw of the others.
         offer: The other's amount to respond to, or for a proposer the last one that was refused.
         last_opening: The first round of the player's previous match.
+        details: Whatever else the game tells the player. It must be hashable.
     """
 
     kind: str
@@ -27,6 +28,7 @@ class Move:
     history: tuple[Pair, ...] = ()
     offer: float | None = None
     last_opening: Pair | None = None
+    details: Any = None
 
 
 class Seat(Protocol):
@@ -51,7 +53,11 @@ class Play(NamedTuple):
 
 @dataclass
 class Match:
-    """One group's match. Each list has an entry a seat."""
+    """One group's match. Each list but `logged` has an entry a seat.
+
+    Attributes:
+        details: What a game keeps for each player's next `Move`.
+    """
 
     seats: Sequence[Seat]
     last_openings: Sequence[Pair | None]
@@ -59,6 +65,13 @@ class Match:
     openings: list[Pair] = field(default_factory=list)
     refused: float | None = None
     settled: bool = False
+    details: list[Any] = field(init=False)
+    logged: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.histories = [() for _ in self.seats]
+        self.details = [None for _ in self.seats]
+
+    def log(self, table: str, seat: Seat, row: Mapping[str, Any]) -> None:
+        """Add a row to one of the game's `own_tables`. It is marked with the player, the group and the round."""
+        self.logged.append((table, {"population": seat.population, "player": seat.name, **row}))

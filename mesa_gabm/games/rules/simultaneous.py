@@ -24,9 +24,10 @@ class SimultaneousGame(Game):
 
     def play(self, match: Match, round: int) -> Turn[list[Play]]:
         ((role, kind),) = self.roles.items()
-        knowledge = zip(match.seats, match.histories, match.last_openings, strict=True)
+        knowledge = zip(match.seats, match.histories, match.last_openings, match.details, strict=True)
         actions = yield from together(
-            seat.act(Move(kind, round, history, last_opening=opening)) for seat, history, opening in knowledge
+            seat.act(Move(kind, round, history, last_opening=opening, details=details))
+            for seat, history, opening, details in knowledge
         )
         total = sum(actions)
         for index, (seat, action) in enumerate(zip(match.seats, actions, strict=True)):

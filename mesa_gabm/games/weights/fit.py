@@ -86,7 +86,7 @@ def _shares(largest: int) -> tuple[str, ...]:
 def _finding(games: Sequence[Game], plays: pd.DataFrame, rates: StateRates | None, judged: bool) -> Finding:
     """Players have types, which blunt a weight's effect on their mean, so the final fit gives its cases types too."""
     kind, rows = plays["kind"].iloc[0], list(plays.itertuples())
-    by_scale = {game.largest(kind): game for game in games if kind in game.kinds}
+    by_scale = {game.steps(kind): game for game in games if kind in game.all_kinds}
     targets = {largest: Targets(game, {kind: rates} if rates else {}) for largest, game in by_scale.items()}
     features = [games[row.treatment].features(row.move) for row in rows]
 
@@ -94,10 +94,11 @@ def _finding(games: Sequence[Game], plays: pd.DataFrame, rates: StateRates | Non
         cases, draws = [], KeyedRandom.of("types").generator().random(len(rows))
         for row, numbers, draw in zip(rows, features, draws, strict=True):
             game = games[row.treatment]
-            own, labels = targets[game.largest(kind)], _shares(game.largest(kind))
+            own, labels = targets[game.steps(kind)], _shares(game.steps(kind))
             base = own.rates(row.move, own.rank_in(row.move, draw, game) if typed else None, game)
             decision = Decision(kind, "", labels, base.tolist(), row.state, features=numbers)
-            cases.append(Case(decision, labels[round(row.action)], row.subject, weight=getattr(row, "weight", 1.0)))
+            choice = labels[round(row.action / game.step(kind))]
+            cases.append(Case(decision, choice, row.subject, weight=getattr(row, "weight", 1.0)))
         with np.errstate(divide="ignore"):
             return Choices(cases, np.log(np.concatenate([case.decision.target for case in cases])))
 
