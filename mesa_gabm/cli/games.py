@@ -12,6 +12,7 @@ from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
 from mesa_gabm.games import GAMES, GameModel
+from mesa_gabm.games.report.forecast import summarise_forecast
 from mesa_gabm.games.report.later_humans import compare_run
 from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
 from mesa_gabm.games.settings import chosen_games, split_parameters
@@ -51,8 +52,9 @@ def games(
     humans: Annotated[Path | None, Option(help="Human play to compare with. Default: the shipped tables.")] = None,
     columns: Columns = None,
     app: App = None,
+    personas: Annotated[Path | None, Option(help="A table of who the players are, with a row a person.")] = None,
 ) -> None:
-    """Let populations play games, and compare them with each other and with real people."""
+    """Predict what people would do in a game, and compare the players with each other and with real people."""
     parameters = options.parameters(assignments, beta=beta, agents=agents, preset=preset)
     chosen = resolved(game, Path.cwd(), "game")
     split_parameters(chosen, parameters)
@@ -72,6 +74,7 @@ def games(
             names,
             app,
             server,
+            personas=personas,
             **parameters,
         )
         folder.attach(model)
@@ -81,6 +84,7 @@ def games(
             progress.advance(progress.task_ids[0])
         progress.update(progress.task_ids[0], description="Scoring")
         run = folder.save(model)
+    show(summarise_forecast(run.metrics))
     show(summarise_humans(run.metrics["humans"]))
     show(summarise_paper(run.metrics["paper"]))
     show(evidence(run))

@@ -5,6 +5,7 @@ from mesa_gabm.games.interventions import ChangeGame
 from mesa_gabm.games.model import GameModel
 from mesa_gabm.games.rules import GAMES, Game, Match, Move, Play, SimultaneousGame
 from mesa_gabm.games.settings import GameSettings
+from mesa_gabm.games.weights import Weights, fit_weights
 
 __all__ = [
     "GAMES",
@@ -16,5 +17,7 @@ __all__ = [
     "Move",
     "Play",
     "SimultaneousGame",
+    "Weights",
+    "fit_weights",
     "read_humans",
 ]

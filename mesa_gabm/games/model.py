@@ -1,7 +1,8 @@
 """The games model."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from mesa_gabm.games.evaluation import (
     paper_analysis,
     unseen_cases,
 )
+from mesa_gabm.games.evaluation.forecast import forecast
+from mesa_gabm.games.evaluation.prediction import cases_of
 from mesa_gabm.games.humans import HumanData, Setup, set_up
 from mesa_gabm.games.interventions import ChangeGame
 from mesa_gabm.games.players.decisions import Decisions, decision_name
@@ -32,6 +35,7 @@ from mesa_gabm.games.players.populations import Decider, Players, populations_of
 from mesa_gabm.games.players.probes import game_probes
 from mesa_gabm.games.players.puppets import puppet_play
 from mesa_gabm.games.players.session import PLAY_TYPES, Session, plays_table, sessions_of
+from mesa_gabm.games.players.wording import Personas, Wording, read_personas
 from mesa_gabm.games.report.domain import GamesDomain
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS
@@ -39,9 +43,11 @@ from mesa_gabm.games.rules.size import check_size
 from mesa_gabm.games.settings import Games, GameSettings, split_parameters
 from mesa_gabm.games.weights import Weights
 from mesa_gabm.games.weights.basis import Basis
-from mesa_gabm.selection import ActionSelector, Probes
-from mesa_gabm.selection.fitting import Finding
-from mesa_gabm.turns import Turn, together
+from mesa_gabm.selection import ActionSelector, Bayesian, Case, Probes
+from mesa_gabm.selection.fitting import FEWEST_CASES, Finding
+from mesa_gabm.turns import KeyedRandom, Turn, together
+
+_MOST_CASES = 2000
 
 
 class GameModel(GenerativeModel):
@@ -56,6 +62,7 @@ class GameModel(GenerativeModel):
         columns: For each of our column names, the data's.
         app: The oTree app, z-Tree treatment or sheet to read, where a file has several.
         weights: What `fit_weights` gave, in place of the game's shipped weights.
+        personas: Who the players are, given out in turn: texts, or a file or DataFrame with a row a person.
         **kwargs: Any field of `GameSettings` or of a game.
 
     The other arguments are those of `GenerativeModel`.
@@ -81,6 +88,7 @@ class GameModel(GenerativeModel):
         server: str | None = None,
         interventions: Interventions = None,
         weights: Weights | None = None,
+        personas: Personas | None = None,
         **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
         settings, chosen = split_parameters(game, kwargs)
@@ -95,10 +103,19 @@ class GameModel(GenerativeModel):
         if weights and list(chosen) != [weights.game]:
             raise InputError(f"These weights belong to {weights.game}, so name that game alone.")
         self._bases = {name: Basis(setup, weights) for name, setup in self.setups.items()}
+        self._kinds = {
+            decision_name(basis.setup.game, kind): (basis, kind)
+            for basis in self._bases.values()
+            for kind in basis.setup.game.kinds
+        }
         # The rules in force. Rates and probes stay with those that the run began with, in `setups`.
         self.games: dict[str, Game] = {name: setup.game for name, setup in self.setups.items()}
+        self._designs = {name: [game] for name, game in self.games.items()}
+        self._wording = Wording(read_personas(personas), settings.framing, settings.instructions)
+        if self._wording.given and is_null(llm):
+            raise InputError(f"Only a language model can read {self._wording.given[0]}, and llm is none.")
         self._populations = populations_of(
-            players or selector or (list(MINDS) if is_null(llm) else "bayesian"), settings
+            players or selector or (list(MINDS) if is_null(llm) else "bayesian"), settings, self._wording
         )
         self.populations = [one.name for one in self._populations]
         self.selectors = {one.name: one.selector for one in self._populations if not one.minds}
@@ -139,6 +156,7 @@ class GameModel(GenerativeModel):
 
     def change_rules(self, game: Game) -> None:
         self.games[game.name] = game
+        self._designs[game.name].append(game)
         for holder in (*self._sessions, *self.agents):
             if holder.game.name == game.name:
                 holder.game = game
@@ -182,19 +200,29 @@ class GameModel(GenerativeModel):
         return None
 
     def probe_contexts(self, name: str) -> Probes:
-        for setup in self.setups.values():
-            for kind in setup.game.kinds:
-                if name == decision_name(setup.game, kind):
-                    designs = setup.calibrated_designs(kind)
-                    return game_probes(setup.game, kind, designs, setup.targets_at, self.settings.memory)
-        return super().probe_contexts(name)
+        if name not in self._kinds:
+            return super().probe_contexts(name)
+        basis, kind = self._kinds[name]
+        setup, memory = basis.setup, self.settings.memory
+        readers = [one for one in self.selectors.values() if isinstance(one, Bayesian) and not one.gives_rates]
+        # Where weights carry the rules, the model's opinion must not carry them a second time.
+        if all(map(reads_features, readers)) and (targets := basis.weighted_rates(setup.game, kind)):
+            return game_probes(setup.game, kind, [setup.game], lambda design: targets, memory)
+        return game_probes(setup.game, kind, setup.calibrated_designs(kind), setup.targets_at, memory)
+
+    def cases(self, name: str) -> Sequence[Case] | None:
+        """The user's people. Without them, weights leave the model's opinion nothing on which to earn a place."""
+        if name not in self._kinds:
+            return None
+        basis, kind = self._kinds[name]
+        game, noise = basis.setup.game, KeyedRandom.of("cases")
+        plays = [(design, own[own["kind"] == kind]) for design, own in basis.setup.taught_rates(kind)]
+        cases = cases_of(game, plays, self._weighted[game.name], _MOST_CASES, noise).get(kind, [])
+        return cases if len(cases) >= FEWEST_CASES or basis.has_weights(kind) else None
 
     def kept_findings(self, name: str) -> dict[Hashable, Finding]:
-        for basis in self._bases.values():
-            for kind in basis.setup.game.kinds:
-                if name == decision_name(basis.setup.game, kind):
-                    return basis.findings(kind)
-        return {}
+        basis, kind = self._kinds.get(name, (None, ""))
+        return basis.findings(kind) if basis else {}
 
     def plays(self) -> pd.DataFrame:
         return plays_table(self.datacollector.tables["plays"])
@@ -212,12 +240,20 @@ class GameModel(GenerativeModel):
         return pd.concat(tables, ignore_index=True) if tables else plays_table([])
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | {"plays": self.plays(), "baseline": self.baseline}
+        personas = [(one.name, one.persona) for one in self.agents if isinstance(one, Player) and one.persona]
+        tables = {"personas": pd.DataFrame(personas, columns=["player", "persona"])} if personas else {}
+        return super().tables() | {"plays": self.plays(), "baseline": self.baseline} | tables
 
     def metrics(self) -> dict[str, Any]:
         plays, games = self.plays(), [setup.game for setup in self.setups.values()]
         humans = {name: self._beside_humans(setup, plays) for name, setup in self.setups.items()}
-        return {"paper": paper_analysis(games, plays, self.populations), "humans": humans}
+        predicting = [one for one in self._populations if not one.minds]
+        prediction = {
+            name: forecast(basis, self._designs[name], plays, predicting) | {"wording": self._wording_note()}
+            for name, basis in self._bases.items()
+            if predicting
+        }
+        return {"prediction": prediction, "paper": paper_analysis(games, plays, self.populations), "humans": humans}
 
     def description(self) -> dict[str, Any]:
         description = super().description()
@@ -227,13 +263,32 @@ class GameModel(GenerativeModel):
             "players": {one.name: one.described() for one in self._populations},
             "games": {name: setup.game.model_dump() for name, setup in self.setups.items()},
         }
+        if personas := self._wording.personas:
+            description["parameters"]["personas"] = _digest(repr(personas))
+        bases = self._bases.items() if any(one.reads_features for one in self._populations) else ()
+        if weights := {
+            name: _digest(one.weights.model_dump_json(exclude={"source"})) for name, one in bases if one.weights
+        }:
+            description["parameters"]["weights"] = weights
         return description | {"data_hash": {name: setup.digest for name, setup in self.setups.items()}}
 
     def _beside_humans(self, setup: Setup, plays: pd.DataFrame) -> dict[str, Any]:
-        cases = unseen_cases(setup, self._decisions[setup.game.name], self.settings.scored_decisions, self.noise)
-        losses = log_loss(cases, self.selectors, Predictor(self.noise, self.situation, self.carry_out))
+        @cache
+        def cases(weighted: bool) -> dict[str, list[Case]]:
+            decisions = (self._weighted if weighted else self._decisions)[setup.game.name]
+            return unseen_cases(setup, decisions, self.settings.scored_decisions, self.noise)
+
+        predictor = Predictor(self.noise, self.situation, self.carry_out)
+        losses = log_loss(lambda selector: cases(reads_features(selector)), self.selectors, predictor)
         scores = against_humans(setup.game, plays, self.baseline, setup.comparison)
         return scores | {"calibration": setup.provenance(), "reading": setup.notes, "log_loss": losses} | caveats(setup)
+
+    def _wording_note(self) -> str | None:
+        if not (given := " and ".join(self._wording.given)):
+            return None
+        if not self.responds_to_words():
+            return f"The effect of the {given} is not estimable, since none of these players reads words."
+        return f"The effect of the {given} is assumed: it is the language model's reading, and no interval covers it."
 
     def _check_playable(self, has_language: bool) -> None:
         check_size(self.games, self.player_counts)
@@ -270,3 +325,7 @@ class GameModel(GenerativeModel):
             # Every population gets the same pairings and lengths of match.
             for session in sessions_of(game, pool, 1 + index * count // game.seats, self.noise.at(game.name))
         ]
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]

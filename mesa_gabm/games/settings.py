@@ -21,6 +21,8 @@ class GameSettings(Settings):
     split: int = Field(0, ge=0)
     memory: int = Field(3, ge=1, le=LONGEST_MEMORY)
     scored_decisions: int = Field(2000, ge=0, le=MOST_PLAYS)
+    framing: str | None = Field(None, pattern=r"\S")
+    instructions: str | None = Field(None, pattern=r"\S")
 
 
 Games: TypeAlias = AnyGame | Iterable[AnyGame] | None

@@ -47,7 +47,15 @@ class Assumed:
         return log_softmax(total)
 
 
-@dataclass(frozen=True)
+class Recurring(dict[str, Any]):
+    """Features that many decisions with the same options share, and that never change. They are scored once."""
+
+    def __init__(self, features: Mapping[str, Any]) -> None:
+        super().__init__(features)
+        self.scores: dict[Hashable, list[float]] = {}
+
+
+@dataclass(frozen=True, eq=False)
 class Response:
     """How one kind of decision responds to its context."""
 
@@ -65,8 +73,11 @@ class Response:
         """What the signals that were weighed on cases add to the log of the rates."""
         total = [0.0] * len(decision.options)
         for finding in self.on_cases:
-            scores = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
-            total = list(map(add, total, scores))
+            features = decision.features if type(finding.signal) is Features else None
+            known = features.scores if isinstance(features, Recurring) else {}
+            if (key := (self, draw, decision.calibration)) not in known:
+                known[key] = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
+            total = list(map(add, total, known[key]))
         return total
 
     def log_probabilities(self, cases: Sequence[Case]) -> Turn[list[np.ndarray]]:

@@ -181,10 +181,10 @@ class Bayesian(ActionSelector):
         learning = situation.learning
         response = learning.responses.get((self, decision.name)) or (yield from self.response(decision.name, learning))
         if assumed := response.on_probes:
-            alone = self.signals is None
-            return (yield from self._on_probes(decision, situation, 1.0, None if alone else Assumed(assumed)))
+            scorer = None if self.signals is None else Assumed(assumed)
+            rates = (yield from self._on_probes(decision, situation, 1.0, scorer)).tolist()
         if not response.on_cases:
-            return decision.target
+            return np.array(rates)
         return _tilted(rates, (yield from response.score(decision, learning.draw)))
 
     def response(self, name: str, learning: Learning) -> Turn[Response]:

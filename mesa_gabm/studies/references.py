@@ -47,7 +47,8 @@ def resolved(value: Any, folder: Path, key: str = "") -> Any:
         return {name: resolved(part, folder, name) for name, part in value.items()}
     if isinstance(value, Mapping) and key == "players":
         return {name: resolved(part, folder, key) for name, part in value.items()}
-    if isinstance(value, list):
+    # A list of personas holds their texts, and no paths.
+    if isinstance(value, list) and key != "personas":
         return [resolved(part, folder, key) for part in value]
     if is_path(key, value):
         return (folder / Path(value).expanduser()).resolve()

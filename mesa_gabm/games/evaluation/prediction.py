@@ -1,17 +1,19 @@
 """How well each selector predicts real people's single decisions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mesa_gabm.calibration import Case
 from mesa_gabm.calibration.scoring import estimate, log_losses
 from mesa_gabm.games.humans import Setup
 from mesa_gabm.games.players.decisions import Decisions
 from mesa_gabm.games.players.populations import PUPPETS
+from mesa_gabm.games.rules import Game
 from mesa_gabm.selection import ActionSelector, Puppeteered, Situation
 from mesa_gabm.turns import KeyedRandom, Turn, together
 
@@ -36,7 +38,9 @@ class Predictor:
 
 
 def log_loss(
-    cases_by_kind: Mapping[str, list[Case]], selectors: Mapping[str, ActionSelector], predictor: Predictor
+    cases_for: Callable[[ActionSelector], Mapping[str, list[Case]]],
+    selectors: Mapping[str, ActionSelector],
+    predictor: Predictor,
 ) -> dict[str, Any]:
     """By kind of decision and selector, on held-out people, with intervals by interacting group.
 
@@ -44,8 +48,9 @@ def log_loss(
     """
     selectors = {PUPPETS: Puppeteered(), **selectors}
     found = {}
-    for kind, cases in cases_by_kind.items():
-        losses = {name: log_losses(cases, predictor.predict(selector, cases)) for name, selector in selectors.items()}
+    put = {name: cases_for(selector) for name, selector in selectors.items()}
+    for kind, cases in put[PUPPETS].items():
+        losses = {name: log_losses(cases, predictor.predict(one, put[name][kind])) for name, one in selectors.items()}
         scores = {
             name: estimate(cases, own) | {"gain": estimate(cases, losses[PUPPETS] - own)}
             for name, own in losses.items()
@@ -59,10 +64,17 @@ def unseen_cases(setup: Setup, decisions: Decisions, most: int, noise: KeyedRand
     # Gains are measured over rates that come from people. A game's own could call a real choice impossible.
     if setup.calibration.keys() < set(setup.game.kinds):
         return {}
+    return cases_of(setup.game, setup.unseen, decisions, most, noise)
+
+
+def cases_of(
+    game: Game, treatments: Sequence[tuple[Game, pd.DataFrame]], decisions: Decisions, most: int, noise: KeyedRandom
+) -> dict[str, list[Case]]:
+    """By kind, at `most` so many of these situated plays, in a random order."""
     rows = defaultdict(list)
-    for index, (design, plays) in enumerate(setup.unseen):
+    for index, (design, plays) in enumerate(treatments):
         # On another scale, people had other options than the run's players.
-        if all(design.largest(kind) == setup.game.largest(kind) for kind in design.kinds):
+        if all(design.largest(kind) == game.largest(kind) for kind in design.kinds):
             for row in plays.itertuples():
                 rows[row.kind].append((design, row.move, round(row.action), (index, row.cluster)))
     cases = {}

@@ -33,6 +33,7 @@ class Setup:
     Attributes:
         unseen: The situated plays of the compared people, where the data itself is at hand.
         notes: For each file, what was left out of it.
+        teaching: The user's people who give the rates, if any.
     """
 
     game: Game
@@ -40,6 +41,23 @@ class Setup:
     comparison: dict[str, Experiment]
     unseen: list[tuple[Game, pd.DataFrame]] = field(default_factory=list)
     notes: dict[str, dict[str, int]] = field(default_factory=dict)
+    teaching: HumanPlay | None = None
+
+    @cached_property
+    def taught(self) -> list[tuple[Game, pd.DataFrame]]:
+        """Each of `teaching`'s treatments with its situated plays, less the people who are held out."""
+        treatments = treatments_of(self.teaching, self.game) if self.teaching else []
+        parts = [part for kind, one in self.calibration.items() for part in with_halves(treatments, kind, one.split)]
+        return [
+            (self.game.with_design(design), pd.concat(own, ignore_index=True))
+            for design, _ in treatments
+            if (own := [plays[~plays["held_out"]].dropna(subset="state") for its, plays in parts if its is design])
+        ]
+
+    def taught_rates(self, kind: str) -> list[tuple[Game, pd.DataFrame]]:
+        """Those of `taught` that gave this decision's rates."""
+        designs = self.calibration[kind].designs if kind in self.calibration else []
+        return [(game, plays) for game, plays in self.taught if any(agrees(game, design) for design in designs)]
 
     @cached_property
     def targets(self) -> Targets:
@@ -116,9 +134,8 @@ def set_up(
         for kind in seen:
             calibration[kind] = comparison[kind] = halves[kind]
     unseen = [plays for one in comparison.values() for plays in _unseen(testing, game, one)] if testing else []
-    return Setup(
-        game, calibration, comparison, unseen, {play.source: play.notes for play in (teaching, testing) if play}
-    )
+    notes = {play.source: play.notes for play in (teaching, testing) if play}
+    return Setup(game, calibration, comparison, unseen, notes, teaching)
 
 
 def comparison_with(

@@ -1,18 +1,25 @@
 """How a move is put to a selector, in a run and when real people's choices are predicted."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 from mesa_gabm.games.players.rates import Targets
+from mesa_gabm.games.players.wording import Wording
 from mesa_gabm.games.rules import Game, Move
 from mesa_gabm.selection import Decision
+from mesa_gabm.selection.learning import Recurring
 
 _MOST_KEPT = 20_000
+_PLAIN = Wording()
 
 
 def decision_name(game: Game, kind: str) -> str:
     return f"{game.name} {kind}"
+
+
+def _prompt(game: Game, move: Move, memory: int, wording: Wording, persona: str) -> str:
+    return wording.prompt(persona, game, game.prompt(move, memory))
 
 
 @dataclass
@@ -21,13 +28,13 @@ class _Weighted:
 
     game: Game
     targets: Targets | None
-    features: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict)
+    features: dict[Hashable, Recurring] = field(default_factory=dict)
 
-    def features_of(self, move: Move) -> Mapping[str, Any]:
+    def features_of(self, move: Move) -> Recurring:
         if (key := self.game.feature_key(move)) not in self.features:
             if len(self.features) == _MOST_KEPT:
                 self.features.clear()
-            self.features[key] = self.game.features(move)
+            self.features[key] = Recurring(self.game.features(move))
         return self.features[key]
 
 
@@ -45,13 +52,13 @@ class Decisions:
     weighted_rates: Callable[[Game, str], Targets | None] | None = None
     _weighted: dict[tuple[int, str], _Weighted] = field(default_factory=dict)
 
-    def of(self, game: Game, move: Move, rank: float | None) -> Decision:
+    def of(self, game: Game, move: Move, rank: float | None, wording: Wording = _PLAIN, persona: str = "") -> Decision:
         """The decision of a player of that rank, or with None of somebody drawn from all in that state."""
         weighted = self._under(game, move.kind)
         targets = weighted.targets or self.targets
         return Decision(
             decision_name(game, move.kind),
-            "" if self.memory is None else game.prompt(move, self.memory),
+            "" if self.memory is None else partial(_prompt, game, move, self.memory, wording, persona),
             game.labels(move.kind),
             None if move.kind in targets.lacking else targets.rates(move, rank, game).tolist(),
             game.state(move),

@@ -16,16 +16,20 @@ class Player(GenerativeAgent):
     ) -> None:
         super().__init__(model, f"{game.name} {population.name} {number}", population.selector)
         self.game, self.population, self._decisions = game, population.name, decisions
+        self._wording, self.persona = population.wording, population.wording.persona(number)
         traits = model.noise.at(self.name, "traits")
         self.rank = traits.at("rank").uniform()
         self.mind = population.minds(traits) if population.minds else None
         if self.mind:
             self.mind.belief = game.prior_belief(self.mind)
 
+    def introduce(self) -> str:
+        return self.persona
+
     def act(self, move: Move) -> Turn[int]:
         game, labels = self.game, self.game.labels(move.kind)
         if self.mind:
             decision = Decision(decision_name(game, move.kind), "", labels, game.stylised(move, self.mind).tolist())
         else:
-            decision = self._decisions.of(game, move, self.rank)
+            decision = self._decisions.of(game, move, self.rank, self._wording, self.persona)
         return labels.index((yield from self.decide(decision)))

@@ -1,11 +1,12 @@
 """The kinds of player that a run compares."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from mesa_gabm.core import Settings
 from mesa_gabm.errors import InputError
+from mesa_gabm.games.players.wording import Wording
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS, Mind
 from mesa_gabm.selection import ActionSelector, Features, Puppeteered, describe
@@ -29,6 +30,7 @@ class Population:
     given: Decider
     selector: ActionSelector
     minds: Callable[[KeyedRandom], Mind] | None = None
+    wording: Wording = field(default_factory=Wording)
 
     @property
     def is_null(self) -> bool:
@@ -58,12 +60,12 @@ def listed(names: Any) -> list[Any]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, Game) else [names]
 
 
-def populations_of(players: Players, settings: Settings) -> list[Population]:
+def populations_of(players: Players, settings: Settings, wording: Wording) -> list[Population]:
     if isinstance(players, Mapping):
         named = list(players.items())
     else:
         named = [(one if isinstance(one, str) else type(one).__name__.lower(), one) for one in listed(players)]
-    populations = [_population(name, given, settings) for name, given in named]
+    populations = [_population(name, given, settings, wording) for name, given in named]
     names = [one.name for one in populations]
     if len(set(names)) < len(names):
         raise InputError(
@@ -76,12 +78,16 @@ def populations_of(players: Players, settings: Settings) -> list[Population]:
     return populations
 
 
-def _population(name: str, given: Decider, settings: Settings) -> Population:
+def _population(name: str, given: Decider, settings: Settings, wording: Wording) -> Population:
     if not (isinstance(name, str) and name and isinstance(given, str | ActionSelector)):
         raise InputError(f"A population is a name and a selector, and {name!r} is given {given!r}.")
     if isinstance(given, str) and given in MINDS:
         return Population(name, given, Puppeteered(), MINDS[given])
     try:
-        return Population(name, given, settings.selector(given))
+        selector = wording.read_by(settings.selector(given))
     except InputError as error:
         raise InputError(f"{error} Players can also be {' or '.join(MINDS)}.") from None
+    cheap = [signal for signal in selector.signals_in_use or () if not signal.needs_language]
+    if reads_features(selector) and cheap[0] != Features():
+        raise InputError("A game's weights are fitted beforehand, so give Features first, and with no arguments.")
+    return Population(name, given, selector, wording=wording)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from mesa_gabm.games.report.figures import game_panels, panels_so_far
+from mesa_gabm.games.report.forecast import summarise_forecast
 from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
 from mesa_gabm.reporting.blocks import Block, Json
 from mesa_gabm.reporting.figures import Panel
@@ -25,7 +26,7 @@ class GamesDomain(Domain):
 
     def closeness(self, run: Run) -> Iterable[Block]:
         if run.info["finished"]:
-            return summarise_humans(run.metrics["humans"])
+            return [*summarise_forecast(run.metrics), *summarise_humans(run.metrics["humans"])]
         return ["People played to the end, so until the players have too, only first moves and rounds are compared."]
 
     def figures(self, run: Run) -> Mapping[str, Sequence[Panel]]:
@@ -48,3 +49,5 @@ class GamesDomain(Domain):
             for own in (*game["calibration"].values(), *game["decisions"].values(), game["published"])
         ]
         yield from dict.fromkeys(f"{own['source']}. (Human data.)" for own in data if own)
+        fitted = (game["weights"] for game in run.metrics.get("prediction", {}).values())
+        yield from (f"{source}. (Fitted weights.)" for source in fitted if source)

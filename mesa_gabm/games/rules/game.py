@@ -93,6 +93,11 @@ class Game(Checked, ABC):
         """The length of a match, by which the size of a run is known in advance."""
         return getattr(self, "rounds", 1)
 
+    @property
+    def replaced(self) -> list[str]:
+        """The parameters whose place another has taken."""
+        return [old for new, old in self.replaces.items() if getattr(self, new) is not None]
+
     def goes_on(self, round: int, noise: KeyedRandom) -> bool:
         """Whether another round can follow this one."""
         return round < self.expected_rounds
@@ -132,8 +137,8 @@ class Game(Checked, ABC):
 
     def design_numbers(self) -> Mapping[str, float]:
         """The numbers by which a design is inside or outside the range of the real ones, and near one of them."""
-        replaced = {old for new, old in self.replaces.items() if getattr(self, new) is not None}
-        return {name: float(value) for name, value in self if isinstance(value, int | float) and name not in replaced}
+        numbers = {name: float(value) for name, value in self if isinstance(value, int | float)}
+        return {name: number for name, number in numbers.items() if name not in self.replaced}
 
     def stylised(self, move: Move, mind: Mind) -> np.ndarray:
         """A stylised player's probability of each action. By default they give as they expect to be given."""

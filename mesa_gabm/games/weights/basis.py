@@ -8,8 +8,9 @@ from mesa_gabm.games.humans import Setup
 from mesa_gabm.games.humans.experiments import agrees
 from mesa_gabm.games.players.rates import Targets
 from mesa_gabm.games.rules import Game
+from mesa_gabm.games.weights.fit import fit_weights
 from mesa_gabm.games.weights.stored import Weights, shipped_weights
-from mesa_gabm.selection import Features
+from mesa_gabm.selection import Features, Meaning
 from mesa_gabm.selection.fitting import Finding
 
 
@@ -22,31 +23,46 @@ class Basis:
 
     @cached_property
     def weights(self) -> Weights | None:
-        return self.given or shipped_weights(self.setup.game)
+        """Those given, or else those of the user's people. Shipped ones would replace these people's rates."""
+        game, teaching = self.setup.game, self.setup.teaching
+        if self.given or not teaching:
+            return self.given or shipped_weights(game)
+        if type(game).features is Game.features or len(teaching.treatments) < 2:
+            return None
+        return fit_weights(self.setup.taught, teaching.source)
+
+    def has_weights(self, kind: str) -> bool:
+        return bool(self.weights and kind in self.weights.kinds and self.weights.kinds[kind].draws)
+
+    def applies(self, game: Game, kind: str) -> bool:
+        return self.has_weights(kind) and not self.is_calibrated(game, kind)
 
     def weighted_rates(self, game: Game, kind: str) -> Targets | None:
         """The base rates that go with the weights, if these apply to that decision under those rules."""
-        fitted = self.weights.kinds.get(kind) if self.weights else None
-        if not (fitted and fitted.draws) or self.is_calibrated(game, kind):
+        if not (self.weights and self.applies(game, kind)):
             return None
-        return Targets(game, {kind: fitted.rates} if fitted.rates else {})
+        rates = {name: one.rates for name, one in (self.setup.calibration | self.weights.kinds).items()}
+        return Targets(game, {name: own for name, own in rates.items() if own})
 
     def is_calibrated(self, game: Game, kind: str) -> bool:
-        """Whether the rates come from people who played by these very rules."""
+        """Whether the rates come from people who played by these very rules, and from no others."""
         if self.given or (self.weights and not self.weights.own_rates) or kind not in self.setup.calibration:
             return False
-        usual = game.model_construct().model_dump()
-        return any(
-            agrees(game, {name: value for name, value in (usual | design).items() if _matters(game, name)})
+        # What the user's file does not state is as in the run, and what a shipped table does not is the default.
+        unstated = (self.setup.game if self.setup.teaching else game.model_construct()).model_dump()
+        return all(
+            agrees(game, {name: value for name, value in (unstated | design).items() if _matters(game, name)})
             for design in self.setup.calibration[kind].designs
         )
 
     def findings(self, kind: str) -> dict[Hashable, Finding]:
+        """What is known of the default signals that ask no language model."""
+        features = Finding(Features(), "absent", note="The game has no weights for it, so no rule moves the rates.")
         if self.weights and kind in self.weights.kinds:
-            return {(Features(),): self.weights.kinds[kind].finding(self.setup.game.labels(kind))}
-        return {}
+            features = self.weights.kinds[kind].finding(self.setup.game.labels(kind))
+        meaning = Finding(Meaning(), "absent", note="Players write no texts.")
+        return {(Features(),): features, (Features(), Meaning()): meaning}
 
 
 def _matters(game: Game, name: str) -> bool:
-    replaced = (old for new, old in game.replaces.items() if getattr(game, new) is not None)
-    return name not in (game.scale, *game.incidental, *replaced)
+    return name not in (game.scale, *game.incidental, *game.replaced)
