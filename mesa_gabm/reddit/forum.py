@@ -72,6 +72,8 @@ def table_of(items: Iterable[Item]) -> pd.DataFrame:
 class Scorer(Protocol):
     def seen(self, item: Item, forum: "Forum", at: float) -> int | None: ...
 
+    def score(self, item: Item, forum: "Forum", at: float) -> int | None: ...
+
 
 class Forum:
     """Items by thread and author. Every view takes a time, and shows only what came before it.

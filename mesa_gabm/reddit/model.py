@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from functools import lru_cache
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +16,7 @@ from mesa_gabm.core.language import is_null
 from mesa_gabm.core.model import Seed
 from mesa_gabm.core.surveys import Respondent
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data import Data, Trace, read_trace, thread_graph
+from mesa_gabm.reddit.data import Data, read_trace, thread_graph
 from mesa_gabm.reddit.data.values import parse_time
 from mesa_gabm.reddit.decisions import RedditDecision, Return
 from mesa_gabm.reddit.evaluation import Comparison, Simulation
@@ -27,7 +25,6 @@ from mesa_gabm.reddit.evaluation.outcomes import cannot_respond, omissions, outc
 from mesa_gabm.reddit.evaluation.scores import SCORE_OUTCOMES
 from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.habits.scores import score_hash
-from mesa_gabm.reddit.platform.account import Account, Author
 from mesa_gabm.reddit.platform.campaign import CampaignAccount
 from mesa_gabm.reddit.platform.events import Event, Proposal, Visit
 from mesa_gabm.reddit.platform.feeds import FEEDS, require_scores
@@ -39,20 +36,21 @@ from mesa_gabm.reddit.platform.site import WakeUp
 from mesa_gabm.reddit.platform.votes import Votes, Voting
 from mesa_gabm.reddit.presets.default import DefaultCommunity
 from mesa_gabm.reddit.presets.paper import PaperCommunity
+from mesa_gabm.reddit.presets.pilot import findings_of, pilot_decisions
 from mesa_gabm.reddit.presets.preset import Community
+from mesa_gabm.reddit.presets.publishing import Publisher
 from mesa_gabm.reddit.presets.redditor import Browser, Redditor
 from mesa_gabm.reddit.report.domain import RedditDomain
 from mesa_gabm.reddit.settings import RedditSettings
 from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.text.pages import Layout
 from mesa_gabm.reddit.times import HOUR, TICK, as_datetime, as_timestamps
-from mesa_gabm.reddit.training import Training, choose_cutoff, split
+from mesa_gabm.reddit.training import choose_cutoff, split
 from mesa_gabm.selection import ActionSelector, Case, Decision, Probes, Rewording
 from mesa_gabm.selection.fitting import Finding
 from mesa_gabm.turns import Turn
 
 _LONGEST_BACKLOG = 64
-_PILOT_SEED, _PILOT_HOURS, _PILOT_ACTIONS = 2**40, 14 * 24, 3000
 _COUNTS = (
     "empty_texts_retried",
     "copied_texts_retried",
@@ -117,10 +115,10 @@ class RedditModel(GenerativeModel):
             raise InputError(f"A decision of your own needs a name of its own, beside {', '.join(self._kinds)}.")
         self._browser = Browser(self.community.action, self.feed_for, self.backlog, further)
         self.simulated: list[Item] = []
-        self.by_accounts: list[Item] = []
+        self._publisher = Publisher(self.forum, self.moderation, self.community)
+        self.by_accounts = self._publisher.by_accounts
         self.wake_ups: list[WakeUp] = []
         self.visits = 0
-        self._authors: dict[str, Author] = {}
         self._texts_can_wait = False
         self._comparison: tuple[int, Comparison] | None = None
         for add in self._additions["accounts"]:
@@ -199,14 +197,14 @@ class RedditModel(GenerativeModel):
         return self._kinds[name].cases(-math.inf, self.training.cutoff) if name in self._kinds else None
 
     def pilot(self, name: str) -> Sequence[Decision]:
-        period = self.training.since, self.training.cutoff
-        return _pilot(self.trace, *period, self.settings.feed_length, self.settings.voting).get(name, ())
+        past = self.trace, self.training, self.settings.feed_length, self.settings.voting
+        return pilot_decisions(RedditModel, *past).get(name, ())
 
     def kept_findings(self, name: str) -> dict[Hashable, Finding]:
         if type(self) is not RedditModel or self._kinds.get(name) not in self.community.decisions:
             return {}
         past = self.training, self.settings.feed_length, bool(self.language), self.settings.voting
-        return _findings(*past).setdefault(name, {})
+        return findings_of(*past).setdefault(name, {})
 
     def rewordings(self, name: str) -> Sequence[Rewording]:
         return self._kinds[name].rewordings if name in self._kinds else ()
@@ -296,8 +294,8 @@ class RedditModel(GenerativeModel):
         return Layout(self.training.subreddit, *limits, count_tokens, self.selector.signals_in_use is None, self.counts)
 
     def _redditor(self, name: str) -> Redditor:
-        if not isinstance(agent := self._authors.get(name), Redditor):
-            agent = self._authors[name] = self.community.agent(self, name, self._browser)
+        if not isinstance(agent := self._publisher.authors.get(name), Redditor):
+            agent = self._publisher.authors[name] = self.community.agent(self, name, self._browser)
             self.deregister_agent(agent)
         return agent
 
@@ -321,66 +319,9 @@ class RedditModel(GenerativeModel):
         yield from self.take_turns(agents)
         if self.backlog and (not self._texts_can_wait or len(self.backlog) >= _LONGEST_BACKLOG):
             yield from self.backlog.write_all()
-        authors = {agent.key: agent for agent in agents if isinstance(agent, Author) and agent.outbox}
-        self._authors |= authors
-        for item in sorted((item for author in authors.values() for item in author.outbox), key=attrgetter("time")):
-            self._publish(item, authors[item.author or ""])
-        for author in authors.values():
-            author.outbox.clear()
-
-    def _publish(self, item: Item, author: Author) -> None:
-        self.forum.add(item)
-        self.moderation.review(item)
-        parent, is_answer = self.forum.parent(item), self.forum.is_answer(item)
-        if parent and isinstance(addressee := self._authors.get(parent.author or ""), Account):
-            if addressee is not author:
-                addressee.receive(item)
-        else:
-            self.community.hear_of(item)
-        author.posts += item.is_post
-        author.comments += not item.is_post
-        author.answers += is_answer
-        if isinstance(author, Account):
-            self.by_accounts.append(item)
-        else:
+        for item, is_answer in self._publisher.publish(agents):
             self.simulated.append(item)
             self.datacollector.add_table_row("actions", self._log.add(item, is_answer, self.step_number))
-
-
-@lru_cache(maxsize=2)
-def _findings(
-    training: Training, feed_length: int, has_text: bool, voting: Voting
-) -> dict[str, dict[Hashable, Finding]]:
-    """All runs on one past share a fit."""
-    return {}
-
-
-@lru_cache(maxsize=1)
-def _pilot(trace: Trace, since: float, cutoff: float, feed_length: int, voting: Voting) -> dict[str, list[Decision]]:
-    """The decisions of the null model's first days."""
-    model = RedditModel(
-        trace,
-        "puppeteered",
-        None,
-        rng=_PILOT_SEED,
-        since=since,
-        cutoff=cutoff,
-        hours=_PILOT_HOURS,
-        feed_length=feed_length,
-        keep_usernames=trace.keep_usernames,
-        **voting.model_dump(),
-    )
-    met: dict[str, list[Decision]] = {}
-
-    def note(decision: Decision) -> Decision:
-        met.setdefault(decision.name, []).append(decision)
-        return decision
-
-    model.timeline.adjustments.append(note)
-    model.community.propose_returns(cutoff)
-    while model.running and len(model.simulated) < _PILOT_ACTIONS:
-        model.step()
-    return met
 
 
 def _listed(given: Any) -> list[Any]:

@@ -21,7 +21,7 @@ from mesa_gabm.selection.terms import Columns
 from mesa_gabm.turns import Turn, together
 from mesa_gabm.turns.waves import Shared
 
-_MOST_CASES = 8000
+_MOST_CASES = 32_000
 # A table of so many numbers takes 240 MB.
 _MOST_NUMBERS = 30_000_000
 

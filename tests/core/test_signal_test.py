@@ -123,7 +123,7 @@ def test_a_decision_of_ones_own_is_tested_on_all_its_held_out_cases():
 def test_the_command_needs_no_language_model(tmp_path, monkeypatch, capsys):
     assert command(monkeypatch, "calibration", "--llm", "none", "--beta", "fit", "--out", tmp_path) == 0
     run, shown = load_run(tmp_path), capsys.readouterr().out
-    assert set(run.cases["decision"]) == {"action", "reach", "thread", "target", "answer", "visit"}
+    assert set(run.cases["decision"]) == {"action", "thread", "target", "answer", "visit"}
     assert run.cases["prompt"].isna().all() and run.metrics["rate_test"] is None
     for name, own in run.cases.groupby("decision"):
         gain = np.log(own["bayesian"] / own["puppeteered"]).mean()

@@ -17,7 +17,6 @@ FEWEST_PROBES = 5
 # So many of a user's latest items say what they are like.
 RECENT = 20
 _MOST_PROBES = 512
-_MOST_TRAINING_CASES = 8000
 
 
 class RedditDecision:
@@ -27,11 +26,13 @@ class RedditDecision:
         name: That of its `Decision`s.
         options: All that it can offer.
         rewordings: Other ways to ask it.
+        most_cases: How many of the latest real decisions are learned from.
     """
 
     name: ClassVar[str]
     options: Sequence[str]
     rewordings: Sequence[Rewording] = ()
+    most_cases = 8000
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -50,7 +51,7 @@ class RedditDecision:
 
     def within_reason(self, real: Sequence[T], end: float) -> Sequence[T]:
         """All that is held out, or the latest of what is learned from, so that a fit's time has a bound."""
-        return real if end > self.scene.training.cutoff else real[-_MOST_TRAINING_CASES:]
+        return real if end > self.scene.training.cutoff else real[-self.most_cases :]
 
 
 def log_minutes(seconds: float) -> float:

@@ -9,6 +9,7 @@ from itertools import count
 from operator import itemgetter
 
 from mesa_gabm.reddit.decisions.kind import RECENT, RedditDecision, drawn_for_probes
+from mesa_gabm.reddit.decisions.scene import Scene
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.habits.activity import AWAY, PROPOSALS_A_RETURN, Standing
 from mesa_gabm.reddit.habits.missing import STAND_IN
@@ -20,10 +21,11 @@ REMOVAL = "own item was removed"
 _ASK = "You have been away for a while. Do you visit the community now, or skip it? Say one word: visit or skip."
 _RATES = (1 / PROPOSALS_A_RETURN, 1 - 1 / PROPOSALS_A_RETURN)
 _OF_REPLIES = ("got a reply", "log of replies", "last visit got a reply", "got a reply in the last day")
+_OF_VOTES = ("log of the last visit's score",)
 # These bring replies, which would otherwise get the credit for them.
 _OF_VISITS = ("last visit was a post", "last visit was in the last day", "log of visits")
-_OF_NEWCOMERS = [f"{name}, if new" for name in _OF_REPLIES + _OF_VISITS]
-_OF_OTHERS = [f"{name}, if not new" for name in _OF_REPLIES + _OF_VISITS]
+_OF_NEWCOMERS = [f"{name}, if new" for name in _OF_REPLIES + _OF_VOTES + _OF_VISITS]
+_OF_OTHERS = [f"{name}, if not new" for name in _OF_REPLIES + _OF_VOTES + _OF_VISITS]
 _NOTHING: dict[str, float] = dict.fromkeys(_OF_NEWCOMERS + _OF_OTHERS, 0)
 _REPLIES_READ = 3
 # The share of proposals that are taken starts from so many returns at the rate.
@@ -39,6 +41,7 @@ class News:
         visits: How many they made in that time.
         is_new: Whether the last visit was on their first day.
         removed: Whether an item that they wrote in that time is out of view.
+        score: That of the last visit's item, when it was as old as the shortest absence.
     """
 
     user: str
@@ -48,6 +51,7 @@ class News:
     visits: int = 0
     is_new: bool = False
     removed: bool = False
+    score: int = 1
 
     @property
     def latest(self) -> Sequence[Item]:
@@ -61,6 +65,7 @@ class News:
             math.log(len(replies) or 1),
             last is not None and any(reply.parent_id == last.id for reply in replies),
             bool(replies) and self.time - replies[-1].time < DAY,
+            math.copysign(math.log1p(abs(self.score - 1)), self.score - 1),
             last is not None and last.is_post,
             last is not None and self.time - last.time < DAY,
             math.log(self.visits or 1),
@@ -72,6 +77,12 @@ class News:
 class Return(RedditDecision):
     name = "visit"
     options = ("visit", "skip")
+    # Most are skipped proposals, and few are newcomers'.
+    most_cases = 32_000
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._scores: dict[str, int] = {}
 
     def news(self, user: str, at: float) -> News:
         forum = self.scene.forum
@@ -83,7 +94,26 @@ class Return(RedditDecision):
         lately = sum(visit.time >= since for visit in visits)
         is_new = since < forum.first_seen(user) and not user.startswith(STAND_IN)
         removed = bool(forum.removed) and any(item.time >= since and not forum.in_view(item, at) for item in recent)
-        return News(user, at, visits[-1], forum.replies_to(user, since, at), lately, is_new, removed)
+        return News(
+            user,
+            at,
+            visits[-1],
+            forum.replies_to(user, since, at),
+            lately,
+            is_new,
+            removed,
+            self._score(visits[-1], at),
+        )
+
+    def _score(self, item: Item, at: float) -> int:
+        """Cases and runs read it at one age, so the assumed pace of votes cancels out of its weight."""
+        forum, then = self.scene.forum, item.time + AWAY
+        if forum.votes is None or at < then:
+            return 1
+        if item.id not in self._scores:
+            score = forum.votes.score(item, forum, then)
+            self._scores[item.id] = 1 if score is None else score
+        return self._scores[item.id]
 
     def put(self, news: News) -> Decision:
         prompt, texts = partial(self._prompt, news), partial(self._text, news)
