@@ -72,6 +72,8 @@ def table_of(items: Iterable[Item]) -> pd.DataFrame:
 class Scorer(Protocol):
     def seen(self, item: Item, forum: "Forum", at: float) -> int | None: ...
 
+    def score(self, item: Item, forum: "Forum", at: float) -> int | None: ...
+
 
 class Forum:
     """Items by thread and author. Every view takes a time, and shows only what came before it.
@@ -102,6 +104,7 @@ class Forum:
         self._all_times: list[float] = []
         self._all_threads: list[str] = []
         self._by_author: dict[str, list[Item]] = defaultdict(list)
+        self._by_addressee: dict[str, list[Item]] = defaultdict(list)
         for item in items:
             self.add(item)
 
@@ -136,6 +139,8 @@ class Forum:
             insort(self._posts, item, key=_TIME)
         if item.time >= self._since and item.author is not None:
             insort(self._by_author[item.author], item, key=_TIME)
+        if (parent := self.parent(item)) and parent.author not in (None, item.author):
+            insort(self._by_addressee[parent.author or ""], item, key=_TIME)
 
     def _index_comment(self, comment: Item) -> None:
         thread_id, parent = comment.thread_id, self.parent(comment)
@@ -234,6 +239,12 @@ class Forum:
     def history(self, author: str, at: float, count: int | None = None) -> list[Item]:
         """An author's items, or the last `count` of them, oldest first."""
         return _last(self._by_author.get(author, []), at, count or len(self.items))
+
+    def replies_to(self, user: str, since: float, at: float) -> list[Item]:
+        """The replies from `since` on that are in view, oldest first. A bot's and the user's own do not count."""
+        replies = self._by_addressee.get(user, [])
+        between = replies[bisect_left(replies, since, key=_TIME) : bisect_left(replies, at, key=_TIME)]
+        return [one for one in between if self.in_view(one, at) and (one.author is None or self.is_person(one.author))]
 
     def item_count(self, author: str | None, at: float) -> int:
         return bisect_left(self._by_author.get(author or "", ()), at, key=_TIME)

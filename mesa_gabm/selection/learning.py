@@ -21,7 +21,7 @@ from mesa_gabm.selection.terms import Columns
 from mesa_gabm.turns import Turn, together
 from mesa_gabm.turns.waves import Shared
 
-_MOST_CASES = 8000
+_MOST_CASES = 32_000
 # A table of so many numbers takes 240 MB.
 _MOST_NUMBERS = 30_000_000
 
@@ -119,6 +119,11 @@ class Learning:
         """Note that a selector goes by the language model's opinion alone."""
         if (selector, name) not in self.responses:
             self.responses[selector, name] = Response([_on_probes(Opinion(weight=weight))])
+
+    def in_use(self, name: str | None = None) -> list[Finding]:
+        """The findings so far of the signals that move the decision of that name, or any decision."""
+        responses = (response for (_, own), response in self.responses.items() if name in (None, own))
+        return [one for response in responses for one in response.findings if one.status in ("fitted", "assumed")]
 
     def response(self, selector: Any, name: str, signals: Sequence[Signal], budget: int) -> Turn[Response]:
         """`budget` is how many cases a signal that asks the language model may read, unless it says."""

@@ -8,5 +8,6 @@ from mesa_gabm.reddit.decisions.reach import Reach
 from mesa_gabm.reddit.decisions.scene import Scene
 from mesa_gabm.reddit.decisions.target import Target
 from mesa_gabm.reddit.decisions.thread import Thread
+from mesa_gabm.reddit.decisions.visit import Return
 
-__all__ = ["Action", "Answer", "OlderThread", "Reach", "RedditDecision", "Scene", "Target", "Thread"]
+__all__ = ["Action", "Answer", "OlderThread", "Reach", "RedditDecision", "Return", "Scene", "Target", "Thread"]
