@@ -169,6 +169,9 @@ class PublicGoods(SimultaneousGame):
         # The design weighs differently before anybody has acted, and after.
         when = "later" if move.history else "first"
         numbers = {f"{name}, {when}": number for name, number in setting.items()} | timing
+        # Talk needs time to work.
+        talk = {"log round": move.round, "log rounds": self.rounds} if self.chat else {}
+        numbers |= {f"chat × {name}": math.log(count) for name, count in talk.items()}
         numbers |= {"first round": not move.history, "all or nothing": self.all_or_nothing}
         numbers |= {f"{kind}'s log leverage": math.log(one.impact / one.cost) for kind, one in self.sanctions.items()}
         if not move.history:
