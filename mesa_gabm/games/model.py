@@ -129,6 +129,8 @@ class GameModel(GenerativeModel):
         first = next((one.given for one in self._populations if not one.minds), None)
         super().__init__(first, None if null else llm, backend, engine, rng, settings, server, interventions)
         self.language.remember_scores()
+        # Real decisions hold no treatment, so an arm of a study needs no control's.
+        self.learning.cases = self.cases
         memory = settings.memory if self.language else None
         self._decisions = {name: Decisions(setup.targets, memory) for name, setup in self.setups.items()}
         self._weighted = {
@@ -211,11 +213,14 @@ class GameModel(GenerativeModel):
         return game_probes(setup.game, kind, setup.calibrated_designs(kind), setup.targets_at, memory)
 
     def cases(self, name: str) -> Sequence[Case] | None:
-        """The user's people. Without them, weights leave the model's opinion nothing on which to earn a place."""
+        """The user's people, on whom `Opinion` must earn a weight. With None, its weight is assumed."""
         if name not in self._kinds:
             return None
         basis, kind = self._kinds[name]
         game, noise = basis.setup.game, KeyedRandom.of("cases")
+        if not (basis.has_weights(kind) or basis.is_calibrated(game, kind)):
+            # Nothing else can carry these rules, under which no real decision was made.
+            return None
         plays = [(design, own[own["kind"] == kind]) for design, own in basis.setup.taught_rates(kind)]
         cases = cases_of(game, plays, self._weighted[game.name], _MOST_CASES, noise).get(kind, [])
         return cases if len(cases) >= FEWEST_CASES or basis.has_weights(kind) else None
@@ -264,11 +269,9 @@ class GameModel(GenerativeModel):
             "games": {name: setup.game.model_dump() for name, setup in self.setups.items()},
         }
         if personas := self._wording.personas:
-            description["parameters"]["personas"] = _digest(repr(personas))
+            description["parameters"]["personas"] = sha256(repr(personas).encode()).hexdigest()[:16]
         bases = self._bases.items() if any(one.reads_features for one in self._populations) else ()
-        if weights := {
-            name: _digest(one.weights.model_dump_json(exclude={"source"})) for name, one in bases if one.weights
-        }:
+        if weights := {name: one.weights.digest for name, one in bases if one.weights}:
             description["parameters"]["weights"] = weights
         return description | {"data_hash": {name: setup.digest for name, setup in self.setups.items()}}
 
@@ -325,7 +328,3 @@ class GameModel(GenerativeModel):
             # Every population gets the same pairings and lengths of match.
             for session in sessions_of(game, pool, 1 + index * count // game.seats, self.noise.at(game.name))
         ]
-
-
-def _digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()[:16]

@@ -97,9 +97,11 @@ def _distance(ours: Mapping[str, float], theirs: Mapping[str, float], ranges: Ma
 
 def _compared(basis: Basis, game: Game, kind: str) -> list[dict[str, Any]]:
     """The people with whom the run is compared, or else those who gave its rates."""
-    if not (experiment := (basis.setup.calibration | basis.setup.comparison).get(kind)):
+    experiment = (basis.setup.calibration | basis.setup.comparison).get(kind)
+    # A decision with no measures depends on what was put to people, so their mean says nothing about the players'.
+    if not (experiment and experiment.summary.measures):
         return []
     means, counts = np.array(list(experiment.summary.by_round.values())).T
-    people = max((len(one.sample) for one in experiment.summary.measures.values()), default=None)
+    people = max(len(one.sample) for one in experiment.summary.measures.values())
     differs, mean = differences(experiment.designs, game), float(np.average(means, weights=counts))
     return [{"name": experiment.source, "differs": differs, "people": people, "mean": mean}]

@@ -34,7 +34,8 @@ class _Weighted:
         if (key := self.game.feature_key(move)) not in self.features:
             if len(self.features) == _MOST_KEPT:
                 self.features.clear()
-            self.features[key] = Recurring(self.game.features(move))
+            # With no number at all, the decision would lose its offsets too.
+            self.features[key] = Recurring(self.game.features(move) or {"nothing": 0})
         return self.features[key]
 
 

@@ -18,7 +18,7 @@ def summarise_forecast(metrics: Json) -> Iterator[Words]:
                 span = "" if own["low"] is None else f" ({100 * own['low']:.1f} to {100 * own['high']:.1f})"
                 table.add_row(population, f"{100 * own['mean']:.1f}{span}", "", "")
             for real in decision["nearest"]:
-                people, differs = f"{real['people']:,}" if real["people"] else "", "; ".join(real["differs"])
+                people, differs = f"{real['people']:,}", "; ".join(real["differs"])
                 table.add_row(f"Real: {real['name'] or 'a treatment'}", f"{100 * real['mean']:.1f}", people, differs)
             yield table
         notes = ((who, own["note"]) for one in game["decisions"].values() for who, own in one["means"].items())

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
@@ -102,6 +103,14 @@ class Weights(BaseModel):
     treatments: list[Treatment]
     errors: dict[str, float] = {}
     own_rates: bool = True
+
+    @property
+    def digest(self) -> str:
+        """The weights are rounded, since a fit's last digits differ between machines."""
+        fitted = {
+            kind: [round(weight, 3) + 0.0 for weight, _ in one.estimates.values()] for kind, one in self.kinds.items()
+        }
+        return sha256(repr([fitted, [one.means for one in self.treatments]]).encode()).hexdigest()[:16]
 
     def save(self, file: Path) -> None:
         file.write_text(self.model_dump_json(exclude_defaults=True) + "\n", encoding="utf-8")
