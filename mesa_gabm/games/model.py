@@ -185,7 +185,7 @@ class GameModel(GenerativeModel):
 
     def probe_basis(self) -> object:
         options = {name: [game.labels(kind) for kind in game.kinds] for name, game in self.games.items()}
-        return super().probe_basis(), options
+        return super().probe_basis(), options, self.description()["parameters"].get("weights")
 
     def defaults(self) -> dict[str, Any]:
         games = {name: game.model_construct().model_dump() for name, game in self.games.items()}
@@ -218,7 +218,8 @@ class GameModel(GenerativeModel):
             return None
         basis, kind = self._kinds[name]
         game, noise = basis.setup.game, KeyedRandom.of("cases")
-        if not (basis.has_weights(kind) or basis.is_calibrated(game, kind)):
+        changes = any(isinstance(one, ChangeGame) for one in self.timeline.interventions)
+        if not basis.has_weights(kind) and (changes or not basis.is_calibrated(game, kind)):
             # Nothing else can carry these rules, under which no real decision was made.
             return None
         plays = [(design, own[own["kind"] == kind]) for design, own in basis.setup.taught_rates(kind)]

@@ -9,7 +9,7 @@ import pytest
 from helpers import FakeBackend
 from scipy.special import expit
 
-from mesa_gabm import Bayesian, Features, GameModel, InputError, SimultaneousGame, read_humans
+from mesa_gabm import Bayesian, Features, GameModel, InputError, SimultaneousGame, read_humans, run_study
 from mesa_gabm.games import fit_weights
 from mesa_gabm.games.report.forecast import summarise_forecast
 
@@ -108,6 +108,17 @@ def test_words_add_an_assumed_term_to_the_fitted_one(weights, words):
     assert plain.evidence()["signals"].set_index("signal")["status"]["Opinion"] == "absent"
     with pytest.raises(InputError, match="Only a language model"):
         played(3, weights=weights, **words)
+
+
+def test_two_framings_are_two_conditions_of_a_study(people, tmp_path):
+    people.to_csv(file := tmp_path / "people.csv", index=False)
+    common = {"game": Volunteer(prize=2), "calibrate_on": file, "agents": 4, "llm": moved_by("kind")}
+    conditions = {"control": {"framing": "Be quick."}, "kind": {"framing": "Be kind.", "personas": ["You are 30."]}}
+    run_study({"model": "games", "seeds": [0], "parameters": common, "conditions": conditions}, tmp_path / "out")
+    for condition, shift in [("control", 0), ("kind", 1)]:
+        (decisions,) = (tmp_path / "out").glob(f"runs/**/*{condition}*/**/decisions.parquet")
+        chance = np.stack(pd.read_parquet(decisions)["probabilities"])[:, 1]
+        assert chance == pytest.approx(planted(2 + shift), abs=0.04)
 
 
 def test_personas_from_a_table_are_given_out_in_turn(weights, tmp_path):
