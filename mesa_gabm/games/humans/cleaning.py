@@ -59,9 +59,12 @@ def read_humans(
             cells, sought = otree.from_otree(cells, sought, app, notes)
         table = _plays(one_answer_a_row(_without_summary(sought.renamed(cells), notes), sought, notes), assumed, notes)
         varied = [name for name in sought.parameters if name in table]
+        # Where only some treatments fill in such a parameter, the others went without, whatever the run sets.
+        optional = [name for name in varied if chosen.rules.model_fields[name].default is None and table[name].any()]
         treatments = []
         for values, plays in table.groupby(varied) if varied else [((), table)]:
-            stated = {name: value for name, value in zip(varied, values, strict=True) if value}
+            cells_of = zip(varied, values, strict=True)
+            stated = {name: value or None for name, value in cells_of if value or name in optional}
             design = chosen.with_given(stated).game()
             design.check_sense()
             plays = _legal(plays.drop(columns=varied), design, notes)

@@ -95,6 +95,11 @@ class Game(Checked, ABC):
         return ()
 
     @property
+    def most_side_decisions(self) -> int:
+        """How many of them a player can face in a round. Each counts as a play toward the size of a run."""
+        return len(self.side_kinds)
+
+    @property
     def all_kinds(self) -> tuple[str, ...]:
         return *self.kinds, *self.side_kinds
 

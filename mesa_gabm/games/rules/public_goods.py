@@ -15,6 +15,7 @@ from mesa_gabm.games.rules.limits import MOST_PLAYERS, MOST_POINTS, MOST_ROUNDS
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.games.rules.moves import Match, Move, Play, State
 from mesa_gabm.games.rules.sanctions import (
+    LEVELS,
     MOST_UNITS,
     PUNISHMENT,
     REWARD,
@@ -66,6 +67,10 @@ class PublicGoods(SimultaneousGame):
     @property
     def side_kinds(self) -> tuple[str, ...]:
         return tuple(self.sanctions)
+
+    @property
+    def most_side_decisions(self) -> int:
+        return len(self.sanctions) * min(self.group_size - 1, LEVELS + 1, self.steps(CONTRIBUTION) + 1)
 
     @property
     def own_tables(self) -> Mapping[str, Mapping[str, str]]:
@@ -171,11 +176,11 @@ class PublicGoods(SimultaneousGame):
         numbers = {f"{name}, {when}": number for name, number in setting.items()} | timing
         # Talk needs time to work.
         talk = {"log round": move.round, "log rounds": self.rounds} if self.chat else {}
-        numbers |= {f"chat × {name}": math.log(count) for name, count in talk.items()}
+        numbers |= {f"chat by {name}": math.log(count) for name, count in talk.items()}
         numbers |= {"first round": not move.history, "all or nothing": self.all_or_nothing}
         numbers |= {f"{kind}'s log leverage": math.log(one.impact / one.cost) for kind, one in self.sanctions.items()}
         if not move.history:
-            return {f"share × {name}": shares * number for name, number in numbers.items()}
+            return {f"share by {name}": shares * number for name, number in numbers.items()}
         own, others = (amount / self.endowment for amount in move.history[-1])
         lost, gained = move.details or Received()
         numbers |= {
@@ -185,7 +190,7 @@ class PublicGoods(SimultaneousGame):
             "was punished": lost > 0,
             "was rewarded": gained > 0,
         }
-        return {f"share × {name}": shares * number for name, number in numbers.items()}
+        return {f"share by {name}": shares * number for name, number in numbers.items()}
 
     def stylised(self, move: Move, mind: Mind) -> np.ndarray:
         if sanction := self.sanctions.get(move.kind):

@@ -22,7 +22,7 @@ from mesa_gabm.turns import Turn, together
 PUNISHMENT, REWARD = "punishment", "reward"
 MOST_UNITS = 20
 SANCTION_TYPES = {"target": "str", "kind": "str", "units": "int64", "cost": "float", "impact": "float"}
-_LEVELS = 10
+LEVELS = 10
 _UNITS = np.arange(MOST_UNITS + 1)
 _ANY, _LOG_UNITS = np.minimum(_UNITS, 1), np.log1p(_UNITS)
 
@@ -49,7 +49,7 @@ class Peers(NamedTuple):
 
 
 def levels_of(shares: Sequence[float]) -> list[float]:
-    return [round(share * _LEVELS) / _LEVELS for share in shares]
+    return [round(share * LEVELS) / LEVELS for share in shares]
 
 
 def peers_of(shares: Sequence[float], received: Sequence[Received]) -> Iterator[tuple[int, Peers]]:
@@ -84,7 +84,7 @@ class Sanction:
     def question(self, peers: Peers, endowment: int) -> str:
         who = "One other member" if peers.people == 1 else f"Each of {peers.people} other members"
         return (
-            f"{who} put in {'about ' * (endowment > _LEVELS)}{round(peers.level * endowment)}. How many units of "
+            f"{who} put in {'about ' * (endowment > LEVELS)}{round(peers.level * endowment)}. How many units of "
             f"{self.kind} do you give them in all? Answer with a number from 0 to {MOST_UNITS}."
         )
 
@@ -109,8 +109,8 @@ class Sanction:
             "was rewarded": peers.received.gained > 0,
             **setting,
         }
-        whether = {f"any × {name}": _ANY * number for name, number in (amounts | others).items()}
-        return whether | {f"log units × {name}": _LOG_UNITS * number for name, number in amounts.items()}
+        whether = {f"any by {name}": _ANY * number for name, number in (amounts | others).items()}
+        return whether | {f"log units by {name}": _LOG_UNITS * number for name, number in amounts.items()}
 
     def stylised(self, peers: Peers, mind: Mind) -> np.ndarray:
         """A fair player gives each a unit with a chance that grows with the gap, and less readily if it is dear."""

@@ -10,7 +10,7 @@ from mesa_gabm.games.rules.limits import MOST_PLAYS
 def check_size(games: Mapping[str, Game], players: Mapping[str, int]) -> None:
     """`players` are those of all populations, by game."""
     rounds = {name: game.session[1] * game.expected_rounds for name, game in games.items()}
-    plays = {name: players[name] * rounds[name] for name in games}
+    plays = {name: players[name] * rounds[name] * (1 + game.most_side_decisions) for name, game in games.items()}
     if round(sum(plays.values())) > MOST_PLAYS:
         most = max(plays, key=plays.__getitem__)
         raise InputError(

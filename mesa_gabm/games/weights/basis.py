@@ -6,6 +6,7 @@ from functools import cached_property
 
 from mesa_gabm.games.humans import Setup
 from mesa_gabm.games.humans.experiments import agrees
+from mesa_gabm.games.humans.tables import side_rates
 from mesa_gabm.games.players.rates import Targets
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.weights.fit import fit_weights
@@ -42,7 +43,7 @@ class Basis:
         if not (self.weights and self.applies(game, kind)):
             return None
         rates = {name: one.rates for name, one in (self.setup.calibration | self.weights.kinds).items()}
-        return Targets(game, {name: own for name, own in rates.items() if own})
+        return Targets(game, side_rates(game) | {name: own for name, own in rates.items() if own})
 
     def is_calibrated(self, game: Game, kind: str) -> bool:
         """Whether the rates come from people who played by these very rules, and from no others."""
