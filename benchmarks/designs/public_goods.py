@@ -86,7 +86,8 @@ def compare(title: str, table: pd.DataFrame, design: list[str], truth: pd.Series
         # By pair, since a pair's conditions are alike.
         gaps = ((guess - truth) ** 2 - (ours - truth) ** 2).groupby(table["pair"]).sum()
         error = gaps.std() * len(gaps) ** 0.5 / len(truth) / (rmse(guess - truth) + rmse(ours - truth))
-        print(f"  {name:9} RMSE {rmse(guess - truth):.4f}  r {guess.corr(truth):.2f}  gap's standard error {error:.4f}")
+        gap = f"  its gap to the players has a standard error of {error:.4f}" * (guess is not ours)
+        print(f"  {name:9} RMSE {rmse(guess - truth):.4f}  r {guess.corr(truth):.2f}{gap}")
 
 
 def main(folder: Path, folds: int = 5, agents: int = 120, out: Path | None = None) -> None:
