@@ -161,7 +161,11 @@ def test_intervals_stay_within_what_an_outcome_can_be(tmp_path):
     parameters = {"llm": "none", "hours": 2}
     study = {"model": "reddit", "seeds": 2, "parameters": parameters, "conditions": {"control": {}, "quiet": quiet}}
     results = run_study(study, tmp_path)
-    summary, effects = results.summary.dropna(subset="low"), results.effects.dropna(subset="low")
+    # A score can be negative, and every other outcome cannot.
+    summary, effects = (
+        table[~table["outcome"].str.contains("score")].dropna(subset="low")
+        for table in (results.summary, results.effects)
+    )
     assert summary["low"].min() == 0 and summary["high"][summary["outcome"].str.endswith("_share")].max() <= 1
     assert summary["note"].str.contains("too few seeds").all()
     control = summary.query("condition == 'control'").set_index("outcome")["mean"]

@@ -261,7 +261,7 @@ def test_an_empty_feed_is_counted_and_a_bad_one_refused(shallow):
     with pytest.raises(InputError, match="distinct posts"):
         simulate(shallow, feed=lambda *_: ["t3_0"])
     with pytest.raises(InputError, match="newest, most-active"):
-        simulate(shallow, feed="hot")
+        simulate(shallow, feed="rising")
 
 
 def test_agent_reporters_give_each_users_outcomes(shallow):
