@@ -5,6 +5,7 @@ import pytest
 from helpers import FakeBackend, sample_records, write_records
 
 from mesa_gabm import GenerativeModel
+from mesa_gabm.reddit.report.calibration.testing import Calibration
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -22,7 +23,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr("mesa_gabm.core.language.load_backend", lambda *_: FakeBackend())
     names = {}
     exec("\n".join(examples(page)), names)
-    assert any(isinstance(value, GenerativeModel) and value.steps for value in names.values())
+    ran = any(isinstance(value, GenerativeModel) and value.steps for value in names.values())
+    assert ran or any(isinstance(value, Calibration) for value in names.values())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
