@@ -1,7 +1,8 @@
 """The games model."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -23,22 +24,30 @@ from mesa_gabm.games.evaluation import (
     paper_analysis,
     unseen_cases,
 )
+from mesa_gabm.games.evaluation.forecast import forecast
+from mesa_gabm.games.evaluation.prediction import cases_of
 from mesa_gabm.games.humans import HumanData, Setup, set_up
 from mesa_gabm.games.interventions import ChangeGame
 from mesa_gabm.games.players.decisions import Decisions, decision_name
 from mesa_gabm.games.players.means import RunningMeans
 from mesa_gabm.games.players.player import Player
-from mesa_gabm.games.players.populations import Decider, Players, populations_of
+from mesa_gabm.games.players.populations import Decider, Players, populations_of, reads_features
 from mesa_gabm.games.players.probes import game_probes
 from mesa_gabm.games.players.puppets import puppet_play
 from mesa_gabm.games.players.session import PLAY_TYPES, Session, plays_table, sessions_of
+from mesa_gabm.games.players.wording import Personas, Wording, read_personas
 from mesa_gabm.games.report.domain import GamesDomain
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.rules.mind import MINDS
 from mesa_gabm.games.rules.size import check_size
 from mesa_gabm.games.settings import Games, GameSettings, split_parameters
-from mesa_gabm.selection import ActionSelector, Probes
-from mesa_gabm.turns import Turn, together
+from mesa_gabm.games.weights import Weights
+from mesa_gabm.games.weights.basis import Basis
+from mesa_gabm.selection import ActionSelector, Bayesian, Case, Probes
+from mesa_gabm.selection.fitting import FEWEST_CASES, Finding
+from mesa_gabm.turns import KeyedRandom, Turn, together
+
+_MOST_CASES = 2000
 
 
 class GameModel(GenerativeModel):
@@ -52,6 +61,8 @@ class GameModel(GenerativeModel):
         humans: The same, to compare with. One source given as both is split by interacting group.
         columns: For each of our column names, the data's.
         app: The oTree app, z-Tree treatment or sheet to read, where a file has several.
+        weights: What `fit_weights` gave, in place of the game's shipped weights.
+        personas: Who the players are, given out in turn: texts, or a file or DataFrame with a row a person.
         **kwargs: Any field of `GameSettings` or of a game.
 
     The other arguments are those of `GenerativeModel`.
@@ -76,6 +87,8 @@ class GameModel(GenerativeModel):
         app: str | None = None,
         server: str | None = None,
         interventions: Interventions = None,
+        weights: Weights | None = None,
+        personas: Personas | None = None,
         **kwargs: Any,  # SolaraViz takes these for a required parameter under any other name.
     ) -> None:
         settings, chosen = split_parameters(game, kwargs)
@@ -87,10 +100,22 @@ class GameModel(GenerativeModel):
             name: set_up(one, calibrate_on, humans, columns, app, settings.preset == "humans", settings.split)
             for name, one in chosen.items()
         }
+        if weights and list(chosen) != [weights.game]:
+            raise InputError(f"These weights belong to {weights.game}, so name that game alone.")
+        self._bases = {name: Basis(setup, weights) for name, setup in self.setups.items()}
+        self._kinds = {
+            decision_name(basis.setup.game, kind): (basis, kind)
+            for basis in self._bases.values()
+            for kind in basis.setup.game.kinds
+        }
         # The rules in force. Rates and probes stay with those that the run began with, in `setups`.
         self.games: dict[str, Game] = {name: setup.game for name, setup in self.setups.items()}
+        self._designs = {name: [game] for name, game in self.games.items()}
+        self._wording = Wording(read_personas(personas), settings.framing, settings.instructions)
+        if self._wording.given and is_null(llm):
+            raise InputError(f"Only a language model can read {self._wording.given[0]}, and llm is none.")
         self._populations = populations_of(
-            players or selector or (list(MINDS) if is_null(llm) else "bayesian"), settings
+            players or selector or (list(MINDS) if is_null(llm) else "bayesian"), settings, self._wording
         )
         self.populations = [one.name for one in self._populations]
         self.selectors = {one.name: one.selector for one in self._populations if not one.minds}
@@ -104,8 +129,13 @@ class GameModel(GenerativeModel):
         first = next((one.given for one in self._populations if not one.minds), None)
         super().__init__(first, None if null else llm, backend, engine, rng, settings, server, interventions)
         self.language.remember_scores()
+        # Real decisions hold no treatment, so an arm of a study needs no control's.
+        self.learning.cases = self.cases
         memory = settings.memory if self.language else None
         self._decisions = {name: Decisions(setup.targets, memory) for name, setup in self.setups.items()}
+        self._weighted = {
+            name: Decisions(basis.setup.targets, memory, basis.weighted_rates) for name, basis in self._bases.items()
+        }
         self._sessions = [session for one in self.games.values() for session in self._seat(one)]
         self.timeline.check()
 
@@ -128,6 +158,7 @@ class GameModel(GenerativeModel):
 
     def change_rules(self, game: Game) -> None:
         self.games[game.name] = game
+        self._designs[game.name].append(game)
         for holder in (*self._sessions, *self.agents):
             if holder.game.name == game.name:
                 holder.game = game
@@ -154,7 +185,7 @@ class GameModel(GenerativeModel):
 
     def probe_basis(self) -> object:
         options = {name: [game.labels(kind) for kind in game.kinds] for name, game in self.games.items()}
-        return super().probe_basis(), options
+        return super().probe_basis(), options, self.description()["parameters"].get("weights")
 
     def defaults(self) -> dict[str, Any]:
         games = {name: game.model_construct().model_dump() for name, game in self.games.items()}
@@ -171,12 +202,33 @@ class GameModel(GenerativeModel):
         return None
 
     def probe_contexts(self, name: str) -> Probes:
-        for setup in self.setups.values():
-            for kind in setup.game.kinds:
-                if name == decision_name(setup.game, kind):
-                    designs = setup.calibrated_designs(kind)
-                    return game_probes(setup.game, kind, designs, setup.targets_at, self.settings.memory)
-        return super().probe_contexts(name)
+        if name not in self._kinds:
+            return super().probe_contexts(name)
+        basis, kind = self._kinds[name]
+        setup, memory = basis.setup, self.settings.memory
+        readers = [one for one in self.selectors.values() if isinstance(one, Bayesian) and not one.gives_rates]
+        # Where weights carry the rules, the model's opinion must not carry them a second time.
+        if all(map(reads_features, readers)) and (targets := basis.weighted_rates(setup.game, kind)):
+            return game_probes(setup.game, kind, [setup.game], lambda design: targets, memory)
+        return game_probes(setup.game, kind, setup.calibrated_designs(kind), setup.targets_at, memory)
+
+    def cases(self, name: str) -> Sequence[Case] | None:
+        """The user's people, on whom `Opinion` must earn a weight. With None, its weight is assumed."""
+        if name not in self._kinds:
+            return None
+        basis, kind = self._kinds[name]
+        game, noise = basis.setup.game, KeyedRandom.of("cases")
+        changes = any(isinstance(one, ChangeGame) for one in self.timeline.interventions)
+        if not basis.has_weights(kind) and (changes or not basis.is_calibrated(game, kind)):
+            # Nothing else can carry these rules, under which no real decision was made.
+            return None
+        plays = [(design, own[own["kind"] == kind]) for design, own in basis.setup.taught_rates(kind)]
+        cases = cases_of(game, plays, self._weighted[game.name], _MOST_CASES, noise).get(kind, [])
+        return cases if len(cases) >= FEWEST_CASES or basis.has_weights(kind) else None
+
+    def kept_findings(self, name: str) -> dict[Hashable, Finding]:
+        basis, kind = self._kinds.get(name, (None, ""))
+        return basis.findings(kind) if basis else {}
 
     def plays(self) -> pd.DataFrame:
         return plays_table(self.datacollector.tables["plays"])
@@ -194,12 +246,20 @@ class GameModel(GenerativeModel):
         return pd.concat(tables, ignore_index=True) if tables else plays_table([])
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | {"plays": self.plays(), "baseline": self.baseline}
+        personas = [(one.name, one.persona) for one in self.agents if isinstance(one, Player) and one.persona]
+        tables = {"personas": pd.DataFrame(personas, columns=["player", "persona"])} if personas else {}
+        return super().tables() | {"plays": self.plays(), "baseline": self.baseline} | tables
 
     def metrics(self) -> dict[str, Any]:
         plays, games = self.plays(), [setup.game for setup in self.setups.values()]
         humans = {name: self._beside_humans(setup, plays) for name, setup in self.setups.items()}
-        return {"paper": paper_analysis(games, plays, self.populations), "humans": humans}
+        predicting = [one for one in self._populations if not one.minds]
+        prediction = {
+            name: forecast(basis, self._designs[name], plays, predicting) | {"wording": self._wording_note()}
+            for name, basis in self._bases.items()
+            if predicting
+        }
+        return {"prediction": prediction, "paper": paper_analysis(games, plays, self.populations), "humans": humans}
 
     def description(self) -> dict[str, Any]:
         description = super().description()
@@ -209,21 +269,40 @@ class GameModel(GenerativeModel):
             "players": {one.name: one.described() for one in self._populations},
             "games": {name: setup.game.model_dump() for name, setup in self.setups.items()},
         }
+        if personas := self._wording.personas:
+            description["parameters"]["personas"] = sha256(repr(personas).encode()).hexdigest()[:16]
+        bases = self._bases.items() if any(one.reads_features for one in self._populations) else ()
+        if weights := {name: one.weights.digest for name, one in bases if one.weights}:
+            description["parameters"]["weights"] = weights
         return description | {"data_hash": {name: setup.digest for name, setup in self.setups.items()}}
 
     def _beside_humans(self, setup: Setup, plays: pd.DataFrame) -> dict[str, Any]:
-        cases = unseen_cases(setup, self._decisions[setup.game.name], self.settings.scored_decisions, self.noise)
-        losses = log_loss(cases, self.selectors, Predictor(self.noise, self.situation, self.carry_out))
+        @cache
+        def cases(weighted: bool) -> dict[str, list[Case]]:
+            decisions = (self._weighted if weighted else self._decisions)[setup.game.name]
+            return unseen_cases(setup, decisions, self.settings.scored_decisions, self.noise)
+
+        predictor = Predictor(self.noise, self.situation, self.carry_out)
+        losses = log_loss(lambda selector: cases(reads_features(selector)), self.selectors, predictor)
         scores = against_humans(setup.game, plays, self.baseline, setup.comparison)
         return scores | {"calibration": setup.provenance(), "reading": setup.notes, "log_loss": losses} | caveats(setup)
+
+    def _wording_note(self) -> str | None:
+        if not (given := " and ".join(self._wording.given)):
+            return None
+        if not self.responds_to_words():
+            return f"The effect of the {given} is not estimable, since none of these players reads words."
+        return f"The effect of the {given} is assumed: it is the language model's reading, and no interval covers it."
 
     def _check_playable(self, has_language: bool) -> None:
         check_size(self.games, self.player_counts)
         for selector in self.selectors.values():
             if not has_language:
                 selector.require_no_language()
-            for setup in self.setups.values() if selector.uses_rates else ():
-                setup.targets.require_all()
+            for basis in self._bases.values() if selector.uses_rates else ():
+                game, targets = basis.setup.game, basis.setup.targets
+                if not (reads_features(selector) and all(basis.weighted_rates(game, one) for one in targets.lacking)):
+                    targets.require_all()
 
     def _players_in(self, game: Game, settings: GameSettings) -> int:
         """A population's size. The default one is rounded to whole groups, and a given one must be whole."""
@@ -235,9 +314,10 @@ class GameModel(GenerativeModel):
         return max(1, round(self._size / game.seats)) * game.seats
 
     def _seat(self, game: Game) -> list[Session]:
-        count, decisions = self._players_in(game, self.settings), self._decisions[game.name]
+        count = self._players_in(game, self.settings)
+        plain, weighted = self._decisions[game.name], self._weighted[game.name]
         pools = {
-            one.name: [Player(self, game, decisions, one, number) for number in range(count)]
+            one.name: [Player(self, game, weighted if one.reads_features else plain, one, n) for n in range(count)]
             for one in self._populations
         }
         if self.settings.mixed:
