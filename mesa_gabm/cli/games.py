@@ -28,7 +28,7 @@ App = Annotated[str | None, Option(help="The oTree app, z-Tree treatment or shee
 def games(
     out: options.Out,
     game: Annotated[
-        list[str] | None, Argument(help=f"Any of {', '.join(GAMES)}, or FILE.py:CLASS. Default: all five.")
+        list[str] | None, Argument(help=f"Any of {', '.join(GAMES)}, or FILE.py:CLASS. Default: the first five.")
     ] = None,
     players: Annotated[str | None, Option(help="Populations, with commas: human-like, llm-like or selectors.")] = None,
     agents: Annotated[

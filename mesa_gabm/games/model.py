@@ -45,7 +45,8 @@ class GameModel(GenerativeModel):
     """Populations playing one or more games. A step is a round.
 
     Args:
-        game: A name or a `Game`, or a list of them. Names can also be joined by commas. Default: our five.
+        game: A name or a `Game`, or a list of them. Names can also be joined by commas. Default: the paper's
+            five.
         players: The populations: `human-like`, `llm-like`, or selectors and their names, as a list or as
             `{name: selector}`. Default: `selector`, which is `bayesian`, or the two stylised ones under the null model.
         calibrate_on: A file or DataFrame of human play that gives the rates. Default: the shipped tables.

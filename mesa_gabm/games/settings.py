@@ -8,7 +8,7 @@ from pydantic import Field
 from mesa_gabm.core import Settings
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.players.populations import listed
-from mesa_gabm.games.rules import GAMES, AnyGame, ChosenGame
+from mesa_gabm.games.rules import PAPER_GAMES, AnyGame, ChosenGame
 from mesa_gabm.games.rules.limits import LONGEST_MEMORY, MOST_PLAYERS, MOST_PLAYS
 
 
@@ -27,9 +27,9 @@ Games: TypeAlias = AnyGame | Iterable[AnyGame] | None
 
 
 def chosen_games(games: Games) -> dict[str, ChosenGame]:
-    """By name, the games that were asked for. Default: all of ours."""
+    """By name, the games that were asked for. Default: the paper's five."""
     chosen: dict[str, ChosenGame] = {}
-    for one in map(ChosenGame.of, listed(games or GAMES)):
+    for one in map(ChosenGame.of, listed(games or PAPER_GAMES)):
         if chosen.setdefault(one.rules.name, one) != one:
             raise InputError(f"Two games are named {one.rules.name}. To vary one game's parameters, use a study.")
     return chosen

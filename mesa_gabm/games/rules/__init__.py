@@ -2,8 +2,9 @@
 
 from mesa_gabm.games.rules.bargaining import Bargaining
 from mesa_gabm.games.rules.beauty_contest import BeautyContest
-from mesa_gabm.games.rules.catalogue import GAMES, AnyGame, ChosenGame
+from mesa_gabm.games.rules.catalogue import GAMES, PAPER_GAMES, AnyGame, ChosenGame
 from mesa_gabm.games.rules.game import Game
+from mesa_gabm.games.rules.matrix import Matrix
 from mesa_gabm.games.rules.moves import Match, Move, Play, Seat, State
 from mesa_gabm.games.rules.prisoners_dilemma import PrisonersDilemma
 from mesa_gabm.games.rules.public_goods import PublicGoods
@@ -12,12 +13,14 @@ from mesa_gabm.games.rules.ultimatum import Ultimatum
 
 __all__ = [
     "GAMES",
+    "PAPER_GAMES",
     "AnyGame",
     "Bargaining",
     "BeautyContest",
     "ChosenGame",
     "Game",
     "Match",
+    "Matrix",
     "Move",
     "Play",
     "PrisonersDilemma",

@@ -9,13 +9,13 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules.bargaining import Bargaining
 from mesa_gabm.games.rules.beauty_contest import BeautyContest
 from mesa_gabm.games.rules.game import Game
+from mesa_gabm.games.rules.matrix import Matrix
 from mesa_gabm.games.rules.prisoners_dilemma import PrisonersDilemma
 from mesa_gabm.games.rules.public_goods import PublicGoods
 from mesa_gabm.games.rules.ultimatum import Ultimatum
 
-GAMES: dict[str, type[Game]] = {
-    game.name: game for game in (PrisonersDilemma, Ultimatum, PublicGoods, BeautyContest, Bargaining)
-}
+PAPER_GAMES: tuple[type[Game], ...] = (PrisonersDilemma, Ultimatum, PublicGoods, BeautyContest, Bargaining)
+GAMES: dict[str, type[Game]] = {game.name: game for game in (*PAPER_GAMES, Matrix)}
 AnyGame: TypeAlias = str | Game | type[Game]
 
 
