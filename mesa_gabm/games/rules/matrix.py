@@ -1,7 +1,7 @@
 """Any game of two players with two actions each."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -107,6 +107,17 @@ class Matrix(SimultaneousGame):
 
     def features(self, move: Move) -> Mapping[str, Any]:
         return row_features(*self.view(move.kind))
+
+    def feature_key(self, move: Move) -> Hashable:
+        return move.kind
+
+    def design_numbers(self) -> Mapping[str, float]:
+        points, numbers = np.ravel(self.matrices).tolist(), {}
+        for role in self.roles:
+            own, _ = unit_free(*self.view(role))
+            gains = zip(_LABELS, (own[0] - own[1]).tolist(), strict=True)
+            numbers |= {f"{role}'s relative gain from A against {label}": gain for label, gain in gains}
+        return numbers | {"least payoff": min(points), "greatest payoff": max(points), "rounds": self.rounds}
 
     def prompt(self, move: Move, memory: int) -> str:
         own, other = self.view(move.kind)

@@ -27,7 +27,7 @@ def unit_free(own: Payoffs, other: Payoffs) -> np.ndarray:
     return (both - both.min()) / (np.ptp(both) or 1)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)
 def row_features(own: Payoffs, other: Payoffs) -> Mapping[str, np.ndarray]:
     """By name, a number or a vector for each row, given the row player's payoffs and the column player's."""
     mine, theirs = unit_free(own, other)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from mesa_gabm.turns import Turn, together
 
 
 class SimultaneousGame(Game):
-    """A game with one role. It needs `largest`, `payoffs` and `prompt`."""
+    """A game with one role, or with one a seat. It needs `largest`, `payoffs` and `prompt`."""
 
     @abstractmethod
     def payoffs(self, actions: Sequence[float]) -> list[float]:
@@ -23,10 +24,11 @@ class SimultaneousGame(Game):
         return (total - own) / max(1, players - 1)
 
     def play(self, match: Match, round: int) -> Turn[list[Play]]:
-        ((role, kind),) = self.roles.items()
-        knowledge = zip(match.seats, match.histories, match.last_openings, strict=True)
+        roles = {seat.name: role for seat, role in zip(match.seats, cycle(self.roles))}
+        kinds = [self.roles[role] for role in roles.values()]
+        knowledge = zip(match.seats, kinds, match.histories, match.last_openings, strict=True)
         actions = yield from together(
-            seat.act(Move(kind, round, history, last_opening=opening)) for seat, history, opening in knowledge
+            seat.act(Move(kind, round, history, last_opening=opening)) for seat, kind, history, opening in knowledge
         )
         total = sum(actions)
         for index, (seat, action) in enumerate(zip(match.seats, actions, strict=True)):
@@ -35,9 +37,9 @@ class SimultaneousGame(Game):
             if round == 1:
                 match.openings.append((action, seen))
             if seat.mind:
-                seat.mind.observe(seen / self.largest(kind))
+                seat.mind.observe(seen / self.largest(kinds[index]))
         outcomes = zip(match.seats, actions, self.payoffs(actions), strict=True)
-        return [Play(seat, role, action, payoff) for seat, action, payoff in outcomes]
+        return [Play(seat, roles[seat.name], action, payoff) for seat, action, payoff in outcomes]
 
     def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
         groups = plays.groupby(ROUND)["action"]
@@ -48,7 +50,7 @@ class SimultaneousGame(Game):
             # After a round that is missing, or in which the others are, the player's view is unknown.
             if history or row.round == 1:
                 opening = rounds.get((row.subject, row.match - 1, 1), (None,))[-1]
-                yield row.Index, Move(self.kinds[0], row.round, history, last_opening=opening)
+                yield row.Index, Move(row.kind, row.round, history, last_opening=opening)
             if row.players > 1:
                 latest = row.action, self.seen(row.action, row.total, row.players)
                 rounds[row.subject, row.match, row.round] = (*history, latest)[-LONGEST_MEMORY:]
