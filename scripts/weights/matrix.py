@@ -22,8 +22,9 @@ _CELLS = [f"{player}_{cell}" for player in ("own", "other") for cell in (11, 12,
 
 @dataclass(frozen=True)
 class RealGame:
-    """A matrix, with each role's `subject` and `action`."""
+    """A matrix, with its number in the data and each role's `subject` and `action`."""
 
+    number: int
     game: Matrix
     plays: dict[str, pd.DataFrame]
 
@@ -35,7 +36,7 @@ class RealGame:
 def read(folder: Path) -> list[RealGame]:
     """Everybody was shown their game as its row player, with rows and columns in any order. This undoes that."""
     found = []
-    for _, table in pd.read_csv(folder / "designs" / "matrix_zhu_2024.csv.gz").groupby("matrix"):
+    for number, table in pd.read_csv(folder / "designs" / "matrix_zhu_2024.csv.gz").groupby("matrix"):
         own, other = table[_CELLS].to_numpy()[0].reshape(2, 2, 2).tolist()
         game, plays = Matrix(own=own, other=other), {}
         for role, (_, rows) in zip(game.roles, table.groupby("game", sort=False), strict=True):
@@ -44,7 +45,7 @@ def read(folder: Path) -> list[RealGame]:
             if not (upright | swapped).all():
                 raise ValueError(f"Some people did not see {game} as its {role} player.")
             plays[role] = pd.DataFrame({"subject": rows["subject"], "action": (rows["choice"] != upright).astype(int)})
-        found.append(RealGame(game, plays))
+        found.append(RealGame(number, game, plays))
     return found
 
 
@@ -71,6 +72,7 @@ def fit(games: Sequence[RealGame], judged: bool) -> Weights:
             design=real.game.model_dump(mode="json", exclude_defaults=True),
             people=sum(map(len, real.plays.values())),
             means=real.means,
+            name=f"matrix {real.number}",
         )
         for real in games
     ]

@@ -101,6 +101,16 @@ def test_a_pilot_gives_each_role_its_rates():
     assert chances(calibrate_on=pilot) == pytest.approx((1, 0), abs=0.01)
 
 
+def test_losses_high_stakes_and_repetition_are_marked_and_the_nearest_real_game_ignores_the_unit():
+    def prediction(**parameters):
+        return played(**parameters).metrics()["humans"]["matrix"]["prediction"]
+
+    assert prediction(classic="dilemma")["outside"] == []
+    far = prediction(own=100 * OWN - 500, other=100 * OTHER - 500, rounds=2)
+    assert all(cause in " ".join(far["outside"]) for cause in ("rounds is 2", "negative payoffs in own", "100 or more"))
+    assert far["decisions"]["row"]["nearest"][0]["name"] == "matrix 1"
+
+
 def test_no_name_means_the_papers_five_games():
     games = GameModel(llm="none", agents=12).games
     assert len(games) == 5 and "matrix" not in games

@@ -1,6 +1,7 @@
 """What the text in a cell stands for."""
 
 from collections.abc import Mapping
+from typing import Any, get_args, get_origin
 
 import pandas as pd
 
@@ -26,9 +27,12 @@ def numbers_in(cells: pd.Series, words: Mapping[str, str] | None = None) -> pd.S
     return numbers
 
 
-def spelt_alike(cells: pd.Series) -> pd.Series:
-    """A parameter's values with one spelling for each, so that 0.3 and 0,30 are one treatment."""
-    text = cells.mask(is_missing(cells), "").str.lower()
+def spelt_alike(cells: pd.Series, annotation: Any) -> pd.Series:
+    """The values of a parameter of that type with one spelling for each, so that 0.3 and 0,30 are one treatment."""
+    given = cells.mask(is_missing(cells), "")
+    if any((get_origin(kind) or kind) in (str, tuple) for kind in (annotation, *get_args(annotation))):
+        return given
+    text = given.str.lower()
     numbers = numbers_in(text, WORDS)
     # Stata keeps seven digits.
     rounded = numbers.map({number: f"{number:.7g}" for number in numbers.dropna().unique()}).fillna("")

@@ -112,7 +112,7 @@ def _plays(table: pd.DataFrame, game: Game, notes: Counter[str]) -> pd.DataFrame
         _check_spelling(table[name])
     fields = type(game).model_fields
     parameters = list(table.columns.intersection(list(fields)))
-    table = table.assign(**{name: spelt_alike(table[name]) for name in parameters})
+    table = table.assign(**{name: spelt_alike(table[name], fields[name].annotation) for name in parameters})
     # A parameter may be unset, and the plays themselves show the number of rounds.
     needed = [name for name in parameters if fields[name].default is not None and name != "rounds"]
     _check_filled(table[~is_missing(table["action"])], ["session", *needed])

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.rules.limits import MOST_POINTS, MOST_ROUNDS
-from mesa_gabm.games.rules.matrix_features import Payoffs, row_features, unit_free
+from mesa_gabm.games.rules.matrix.features import Payoffs, row_features, unit_free
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.games.rules.moves import Move
 from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
@@ -112,12 +112,17 @@ class Matrix(SimultaneousGame):
         return move.kind
 
     def design_numbers(self) -> Mapping[str, float]:
-        points, numbers = np.ravel(self.matrices).tolist(), {}
+        numbers: dict[str, Any] = {"rounds": self.rounds}
         for role in self.roles:
-            own, _ = unit_free(*self.view(role))
-            gains = zip(_LABELS, (own[0] - own[1]).tolist(), strict=True)
-            numbers |= {f"{role}'s relative gain from A against {label}": gain for label, gain in gains}
-        return numbers | {"least payoff": min(points), "greatest payoff": max(points), "rounds": self.rounds}
+            own, other = unit_free(*self.view(role))
+            for label, gain in zip(_LABELS, own[0] - own[1], strict=True):
+                numbers[f"the {role} player's gain from A against {label}"] = gain
+            numbers[f"the {role} player's gift to the partner by A"] = np.mean(other[0] - other[1])
+        # The unit makes no game nearer than another, but losses and high stakes may be played differently.
+        for name, points in zip(("own", "other"), np.array(self.matrices), strict=True):
+            numbers[f"the number of negative payoffs in {name}"] = np.sum(points < 0)
+            numbers[f"the number of payoffs of 100 or more in {name}"] = np.sum(points >= 100)
+        return {name: float(number) for name, number in numbers.items()}
 
     def prompt(self, move: Move, memory: int) -> str:
         own, other = self.view(move.kind)
