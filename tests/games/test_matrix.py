@@ -63,7 +63,9 @@ def test_impossible_games_are_refused_with_the_cause(parameters, cause):
 def test_the_classic_games_have_their_textbook_equilibria():
     def equilibria(rows, columns):
         cells = np.ndindex(2, 2)
-        return {"AB"[r] + "AB"[c] for r, c in cells if rows[r][c] > rows[1 - r][c] and columns[r][c] > columns[r][1 - c]}
+        return {
+            "AB"[r] + "AB"[c] for r, c in cells if rows[r][c] > rows[1 - r][c] and columns[r][c] > columns[r][1 - c]
+        }
 
     matching = dict.fromkeys(("stag-hunt", "coordination", "hi-lo", "battle-of-the-sexes"), frozenset({"AA", "BB"}))
     others = {"chicken": {"AB", "BA"}, "dilemma": {"BB"}, "deadlock": {"BB"}, "harmony": {"AA"}}
@@ -103,7 +105,7 @@ def test_a_pilot_gives_each_role_its_rates():
 
 def test_losses_high_stakes_and_repetition_are_marked_and_the_nearest_real_game_ignores_the_unit():
     def prediction(**parameters):
-        return played(**parameters).metrics()["humans"]["matrix"]["prediction"]
+        return played(**parameters).metrics()["prediction"]["matrix"]
 
     assert prediction(classic="dilemma")["outside"] == []
     far = prediction(own=100 * OWN - 500, other=100 * OTHER - 500, rounds=2)
