@@ -15,7 +15,7 @@ from mesa_gabm.games.rules.public_goods import PublicGoods
 from mesa_gabm.games.rules.ultimatum import Ultimatum
 
 PAPER_GAMES: tuple[type[Game], ...] = (PrisonersDilemma, Ultimatum, PublicGoods, BeautyContest, Bargaining)
-GAMES: dict[str, type[Game]] = {game.name: game for game in (*PAPER_GAMES, Matrix)}
+GAMES: dict[str, type[Game]] = {game.name: game for game in PAPER_GAMES} | {Matrix.name: Matrix}
 AnyGame: TypeAlias = str | Game | type[Game]
 
 
