@@ -75,7 +75,10 @@ class Session:
             for index in self._noise.at("match", self._match).generator().permutation(len(self._seats))
         ]
         groups = [order[start : start + self.game.seats] for start in range(0, len(order), self.game.seats)]
-        self._groups = [Match(seats, [self._openings.get(seat.name) for seat in seats]) for seats in groups]
+        self._groups = [
+            Match(seats, [self._openings.get(seat.name) for seat in seats], self._noise.at("chance", self._match, group))
+            for group, seats in enumerate(groups)
+        ]
 
 
 def sessions_of(game: Game, seats: Sequence[Seat], first_group: int, noise: KeyedRandom) -> list[Session]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from mesa_gabm.games.rules.mind import Mind
-from mesa_gabm.turns import Turn
+from mesa_gabm.turns import KeyedRandom, Turn
 
 Pair = tuple[float, float]
 State = tuple[str, ...]
@@ -51,10 +51,11 @@ class Play(NamedTuple):
 
 @dataclass
 class Match:
-    """One group's match. Each list has an entry a seat."""
+    """One group's match. Each list has an entry a seat, and `noise` serves the rules' own chance events."""
 
     seats: Sequence[Seat]
     last_openings: Sequence[Pair | None]
+    noise: KeyedRandom
     histories: list[tuple[Pair, ...]] = field(init=False)
     openings: list[Pair] = field(default_factory=list)
     refused: float | None = None

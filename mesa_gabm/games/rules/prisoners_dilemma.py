@@ -20,7 +20,10 @@ _Points = Annotated[float, Field(ge=-MOST_POINTS, le=MOST_POINTS)]
 
 
 class PrisonersDilemma(SimultaneousGame):
-    """Matches last `rounds`, or with `continuation` go on by chance. Partners change between matches."""
+    """Matches last `rounds`, or with `continuation` go on by chance. Partners change between matches.
+
+    With the chance `error_rate` a move comes out flipped. Players recall what they intended and what they saw.
+    """
 
     roles: ClassVar = {"player": "cooperation"}
     replaces: ClassVar = {"continuation": "rounds"}
@@ -34,6 +37,7 @@ class PrisonersDilemma(SimultaneousGame):
     punishment: _Points = 1
     rounds: int = Field(20, ge=1, le=MOST_ROUNDS)
     continuation: float | None = Field(None, ge=0, le=MOST_CONTINUATION)
+    error_rate: float = Field(0, ge=0, le=1)
     matches: int = Field(1, ge=1, le=MOST_MATCHES)
     session_size: int = Field(16, ge=2, le=MOST_PLAYERS, multiple_of=2)
 
@@ -59,6 +63,11 @@ class PrisonersDilemma(SimultaneousGame):
     def goes_on(self, round: int, noise: KeyedRandom) -> bool:
         return round < self.rounds if self.continuation is None else noise.uniform() < self.continuation
 
+    def carried_out(self, actions: Sequence[int], round: int, noise: KeyedRandom) -> Sequence[int]:
+        if not self.error_rate:
+            return actions
+        return [action ^ (noise.at(round, seat).uniform() < self.error_rate) for seat, action in enumerate(actions)]
+
     def payoffs(self, actions: Sequence[float]) -> list[float]:
         table = [[self.punishment, self.temptation], [self.sucker, self.reward]]
         return [table[int(own)][int(other)] for own, other in (actions, actions[::-1])]
@@ -74,11 +83,15 @@ class PrisonersDilemma(SimultaneousGame):
         length = f"The match has {self.rounds} rounds."
         if self.continuation is not None:
             length = f"After each round, the match goes on with a chance of {100 * self.continuation:g}%."
+        errors = (
+            f" With a chance of {100 * self.error_rate:g}%, a choice comes out as its opposite. Points follow what "
+            "comes out, and neither of you sees what the other meant to do."
+        )
         lines = [
             "You play a match against another person, for points that are paid in money. In each round you both "
             f"choose to cooperate or to defect. If both cooperate, each gets {self.reward:g}. If both defect, each "
             f"gets {self.punishment:g}. If only one defects, that one gets {self.temptation:g} and the other "
-            f"{self.sucker:g}. {length}\n"
+            f"{self.sucker:g}. {length}{errors if self.error_rate else ''}\n"
         ]
         if move.last_opening:
             own, other = (_DID[int(action)] for action in move.last_opening)

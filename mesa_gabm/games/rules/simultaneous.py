@@ -8,7 +8,7 @@ import pandas as pd
 from mesa_gabm.games.rules.game import ROUND, Game
 from mesa_gabm.games.rules.limits import LONGEST_MEMORY
 from mesa_gabm.games.rules.moves import Match, Move, Pair, Play
-from mesa_gabm.turns import Turn, together
+from mesa_gabm.turns import KeyedRandom, Turn, together
 
 
 class SimultaneousGame(Game):
@@ -17,6 +17,10 @@ class SimultaneousGame(Game):
     @abstractmethod
     def payoffs(self, actions: Sequence[float]) -> list[float]:
         """What each member of a group earns from one round's actions."""
+
+    def carried_out(self, actions: Sequence[int], round: int, noise: KeyedRandom) -> Sequence[int]:
+        """What comes of the actions that a group intends. Payoffs and what the others see follow this."""
+        return actions
 
     def seen(self, own: float, total: float, players: int) -> float:
         """What a player learns of a round: by default the others' mean."""
@@ -28,15 +32,16 @@ class SimultaneousGame(Game):
         actions = yield from together(
             seat.act(Move(kind, round, history, last_opening=opening)) for seat, history, opening in knowledge
         )
-        total = sum(actions)
+        done = self.carried_out(actions, round, match.noise)
+        total = sum(done)
         for index, (seat, action) in enumerate(zip(match.seats, actions, strict=True)):
-            seen = self.seen(action, total, len(actions))
+            seen = self.seen(done[index], total, len(actions))
             match.histories[index] = (*match.histories[index], (action, seen))[-LONGEST_MEMORY:]
             if round == 1:
                 match.openings.append((action, seen))
             if seat.mind:
                 seat.mind.observe(seen / self.largest(kind))
-        outcomes = zip(match.seats, actions, self.payoffs(actions), strict=True)
+        outcomes = zip(match.seats, actions, self.payoffs(done), strict=True)
         return [Play(seat, role, action, payoff) for seat, action, payoff in outcomes]
 
     def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
