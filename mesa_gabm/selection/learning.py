@@ -21,7 +21,7 @@ from mesa_gabm.selection.terms import Columns
 from mesa_gabm.turns import Turn, together
 from mesa_gabm.turns.waves import Shared
 
-_MOST_CASES = 8000
+_MOST_CASES = 32_000
 # A table of so many numbers takes 240 MB.
 _MOST_NUMBERS = 30_000_000
 
@@ -47,7 +47,15 @@ class Assumed:
         return log_softmax(total)
 
 
-@dataclass(frozen=True)
+class Recurring(dict[str, Any]):
+    """Features that many decisions with the same options share, and that never change. They are scored once."""
+
+    def __init__(self, features: Mapping[str, Any]) -> None:
+        super().__init__(features)
+        self.scores: dict[Hashable, list[float]] = {}
+
+
+@dataclass(frozen=True, eq=False)
 class Response:
     """How one kind of decision responds to its context."""
 
@@ -65,8 +73,11 @@ class Response:
         """What the signals that were weighed on cases add to the log of the rates."""
         total = [0.0] * len(decision.options)
         for finding in self.on_cases:
-            scores = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
-            total = list(map(add, total, scores))
+            features = decision.features if type(finding.signal) is Features else None
+            known = features.scores if isinstance(features, Recurring) else {}
+            if (key := (self, draw, decision.calibration)) not in known:
+                known[key] = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
+            total = list(map(add, total, known[key]))
         return total
 
     def log_probabilities(self, cases: Sequence[Case]) -> Turn[list[np.ndarray]]:
@@ -108,6 +119,11 @@ class Learning:
         """Note that a selector goes by the language model's opinion alone."""
         if (selector, name) not in self.responses:
             self.responses[selector, name] = Response([_on_probes(Opinion(weight=weight))])
+
+    def in_use(self, name: str | None = None) -> list[Finding]:
+        """The findings so far of the signals that move the decision of that name, or any decision."""
+        responses = (response for (_, own), response in self.responses.items() if name in (None, own))
+        return [one for response in responses for one in response.findings if one.status in ("fitted", "assumed")]
 
     def response(self, selector: Any, name: str, signals: Sequence[Signal], budget: int) -> Turn[Response]:
         """`budget` is how many cases a signal that asks the language model may read, unless it says."""

@@ -29,12 +29,17 @@ def draw_of(seed: int) -> int:
 
 
 class Columns:
-    """Where each of a signal's numbers stands in a table. One that a decision lacks is 0."""
+    """Where each of a signal's numbers stands in a table. One that a decision lacks is 0.
+
+    Attributes:
+        has_blanks: Whether some of the readings had no number at all.
+    """
 
     def __init__(self, readings: Iterable[Values]) -> None:
         self.places: dict[str, slice] = {}
-        self.width = 0
+        self.width, self.has_blanks = 0, False
         for widths in dict.fromkeys(values.widths for values in readings):
+            self.has_blanks |= not widths
             for name, width in widths:
                 if name not in self.places:
                     start, self.width = self.width, self.width + width
@@ -73,7 +78,8 @@ class Term:
     offsets: Offsets
 
     def score(self, decision: Decision, values: Values) -> list[float]:
-        if not values.widths:
+        # The offsets allow for decisions with nothing to read only if the cases had some.
+        if not (values.widths or self.columns.has_blanks):
             return [0.0] * len(decision.options)
         table = self.columns.table(values)
         if self.bounds:

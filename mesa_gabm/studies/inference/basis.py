@@ -31,6 +31,7 @@ class Basis:
         signals: The status and the name of each signal, for any of its decisions.
         surveyed: The outcomes that come from surveys.
         assumptions: By outcome, the assumed settings that it rests on.
+        omissions: What happened in it that agents had no way to respond to.
     """
 
     specification: str
@@ -39,6 +40,7 @@ class Basis:
     signals: frozenset[tuple[str, str]]
     surveyed: frozenset[str] = frozenset()
     assumptions: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    omissions: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: GenerativeModel, specification: Mapping[str, Any], outcomes: Iterable[str] = ()) -> Self:
@@ -51,6 +53,7 @@ class Basis:
             frozenset(zip(signals["status"], signals["signal"], strict=True)),
             frozenset(model.survey_log.outcomes),
             {outcome: model.assumptions(outcome) for outcome in outcomes},
+            tuple(model.omissions()),
         )
 
     def behind(self, outcome: object) -> Self:
@@ -94,4 +97,6 @@ def survey_caveats(runs: Sequence[Basis]) -> list[str]:
 def caveats(runs: Sequence[Basis], differs: bool) -> list[str]:
     """What must be said beside an effect's number."""
     assumed, deaf = named(runs, "assumed"), bool(runs) and not any(run.reads_words for run in runs)
-    return [f"{ASSUMED} ({assumed})."] * bool(assumed) + survey_caveats(runs) + [OF_STRUCTURE] * (deaf and differs)
+    omissions = sorted({omission for run in runs for omission in run.omissions})
+    of_weights = [f"{ASSUMED} ({assumed})."] * bool(assumed)
+    return of_weights + survey_caveats(runs) + [OF_STRUCTURE] * (deaf and differs) + omissions
