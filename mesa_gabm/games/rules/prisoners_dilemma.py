@@ -1,6 +1,7 @@
 """The iterated prisoner's dilemma."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,9 @@ from mesa_gabm.games.rules.simultaneous import SimultaneousGame, recent
 from mesa_gabm.turns import KeyedRandom
 
 _DID = ("defected", "cooperated")
+_AFTER = ("after both defected", "after one defected", "after both cooperated")
+# Features are 0 at a middling design, since one that is left out is 0 too and must lie within their range.
+_MIDDLING_TRUST, _MIDDLING_ROUNDS = 0.3, 4
 _Points = Annotated[float, Field(ge=-MOST_POINTS, le=MOST_POINTS)]
 
 
@@ -78,6 +82,53 @@ class PrisonersDilemma(SimultaneousGame):
         return (
             (stage, "first match") if last is None else (stage, f"I {_DID[int(last[0])]}", f"they {_DID[int(last[1])]}")
         )
+
+    @property
+    def stakes(self) -> tuple[float, float]:
+        """The gain from defecting on a cooperator and the loss from being that one, over reward less punishment."""
+        surplus = self.reward - self.punishment
+        return (self.temptation - self.reward) / surplus, (self.punishment - self.sucker) / surplus
+
+    @property
+    def trust_needed(self) -> float:
+        """How likely a partner must be to cooperate until betrayed, for that to pay as well as always defecting."""
+        gain, loss = self.stakes
+        return loss / (loss + max(0.0, self.expected_rounds - 1 - gain))
+
+    def features(self, move: Move) -> Mapping[str, Any]:
+        """Each counts toward cooperating, and has a weight of its own for each situation."""
+        # Above a half, defecting is the safer strategy, and it matters little by how much.
+        trust = min(self.trust_needed, 0.5) - _MIDDLING_TRUST
+        design = {"base": 1.0, "trust needed": trust, "length": math.log(self.expected_rounds / _MIDDLING_ROUNDS)}
+        horizon = {"known end": 1.0, "nearness of the end": 1 / max(1, self.rounds - move.round + 1)}
+        if move.history:
+            own, other = map(int, move.history[-1])
+            course = {"round": math.log(move.round / _MIDDLING_ROUNDS)}
+            course |= horizon | {"last round": move.round >= self.rounds} if self.continuation is None else {}
+            parts = [
+                (_AFTER[own + other], design),
+                (_AFTER[2] if own and other else "after a defection", course),
+                (f"after I {_DID[own]} and they {_DID[other]}", {"base": 1.0, "error rate": self.error_rate}),
+            ]
+        elif self.matches == 1:
+            end = horizon if self.continuation is None else {}
+            parts = [("opening a typical match", design | end | {"error rate": self.error_rate})]
+        else:
+            parts = [("opening a later match" if move.last_opening else "opening the first match", design)]
+        return {f"{when}: {name}": (0.0, float(number)) for when, part in parts for name, number in part.items()}
+
+    def feature_key(self, move: Move) -> Hashable:
+        return move.round, move.history[-1:], move.last_opening is None
+
+    def design_numbers(self) -> Mapping[str, float]:
+        """Payoffs count by their ratios alone, so that their unit makes no difference."""
+        gain, loss = self.stakes
+        length = {"rounds": self.rounds} if self.continuation is None else {"continuation": self.continuation}
+        return length | {
+            "error_rate": self.error_rate,
+            "(temptation - reward) / (reward - punishment)": round(gain, 6),
+            "(punishment - sucker) / (reward - punishment)": round(loss, 6),
+        }
 
     def prompt(self, move: Move, memory: int) -> str:
         length = f"The match has {self.rounds} rounds."
