@@ -17,7 +17,7 @@ import pandas as pd
 from mesa_gabm import GameModel, read_humans
 from mesa_gabm.games.humans.summary import situated
 from mesa_gabm.games.humans.tables import shipped_experiments
-from mesa_gabm.games.players.rates import StateRates
+from mesa_gabm.games.players.rates import StateRates, key_of
 from mesa_gabm.games.rules import Move, PrisonersDilemma
 from mesa_gabm.games.weights import Treatment, Weights, fit_weights, shipped_file
 
@@ -60,7 +60,10 @@ class RealTreatment:
         learns = opens & (plays["match"] % _MATCHES_TO_ONE_OF_LEARNING == 1) & (self.game.matches > 1)
         typical = pd.concat([plays[opens & ~learns][:_OPENINGS], plays[~opens][:_LATER_MOVES]])
         moves = [replace(move, last_opening=None) for move in typical["move"]]
-        parts = [(self.one_match, _with_moves(self.one_match, typical, moves)), (self.game, plays[learns])]
+        # Without a rank, what lasts in a person would be taken for a response to their last match.
+        habits = plays[opens].groupby("subject")["action"].mean()
+        learning = plays[learns].assign(rank=plays["subject"][learns].map((habits.rank() - 0.5) / len(habits)))
+        parts = [(self.one_match, _with_moves(self.one_match, typical, moves)), (self.game, learning)]
         return [(game, own) for game, own in parts if len(own)]
 
 
@@ -89,16 +92,14 @@ def read(folder: Path) -> list[RealTreatment]:
 
 def _rates(plays: pd.DataFrame) -> StateRates:
     """One match says too little of a person, so people differ as much as within the shipped tables' treatments."""
-    *tables, pooled = (one.rates for one in shipped_experiments(PrisonersDilemma(), KIND))
-    # How somebody opened their last match tells their type. Here the types are equally common.
-    mixes = {
-        key: (np.array(mix) / pooled.type_shares).round(3).tolist()
-        for key, mix in pooled.mixes.items()
-        if key.startswith("opening, I")
-    }
+    spread = median(one.rates.spread for one in shipped_experiments(PrisonersDilemma(), KIND) if one.treatment)
     strangers = list(map(str, range(len(plays))))
     rates = StateRates.fit(strangers, plays["state"].tolist(), plays["share"].to_numpy(), 1)
-    return rates.model_copy(update={"spread": median(table.spread for table in tables), "mixes": mixes})
+    types, mixes = len(rates.type_shares), {}
+    for state, own in plays.groupby("state")["rank"] if "rank" in plays else ():
+        if own.notna().all():
+            mixes[key_of(state)] = (np.histogram(own, types, (0, 1))[0] / len(own)).round(3).tolist()
+    return rates.model_copy(update={"spread": spread, "mixes": mixes})
 
 
 def fit(treatments: Sequence[RealTreatment], judged: bool) -> Weights:
@@ -108,7 +109,7 @@ def fit(treatments: Sequence[RealTreatment], judged: bool) -> Weights:
     weights.treatments = [
         Treatment(
             design=real.game.model_dump(mode="json", exclude_defaults=True),
-            people=real.plays["subject"].nunique(),
+            people=real.plays["subject"].nunique() if real.game.matches > 1 else 0,
             means={KIND: round(real.cooperation, 4)},
             name=real.study,
         )

@@ -30,7 +30,8 @@ def fit_weights(
 
     Args:
         treatments: Each design with its plays, as `read_humans` gives them. Plays that have the columns `move`,
-            `state` and `share` already are taken as they are. A column `weight` says how much each counts.
+            `state` and `share` already are taken as they are. A column `weight` says how much each counts, and
+            `rank` gives the person's place from 0 to 1 among the treatment's people, where it is known.
         rates: By kind, the base rates. A kind that is left out has those that the game states.
             Default: the rates of all these plays pooled.
         most_cases: How many decisions of each kind the fit draws.
@@ -95,7 +96,10 @@ def _finding(games: Sequence[Game], plays: pd.DataFrame, rates: StateRates | Non
         for row, numbers, draw in zip(rows, features, draws, strict=True):
             game = games[row.treatment]
             own, labels = targets[game.largest(kind)], _shares(game.largest(kind))
-            base = own.rates(row.move, own.rank_in(row.move, draw, game) if typed else None, game)
+            rank = getattr(row, "rank", np.nan) if typed else None
+            if rank is not None and np.isnan(rank):
+                rank = own.rank_in(row.move, draw, game)
+            base = own.rates(row.move, rank, game)
             decision = Decision(kind, "", labels, base.tolist(), row.state, features=numbers)
             cases.append(Case(decision, labels[round(row.action)], row.subject, weight=getattr(row, "weight", 1.0)))
         with np.errstate(divide="ignore"):
