@@ -72,6 +72,12 @@ class PrisonersDilemma(SimultaneousGame):
             return actions
         return [action ^ (noise.at(round, seat).uniform() < self.error_rate) for seat, action in enumerate(actions)]
 
+    def carried_out_in(self, plays: pd.DataFrame) -> pd.Series:
+        if not (self.error_rate and "payoff" in plays):
+            return plays["action"]
+        by_payoff = {self.reward: 1, self.sucker: 1, self.temptation: 0, self.punishment: 0}
+        return plays["payoff"].map(by_payoff).fillna(plays["action"])
+
     def payoffs(self, actions: Sequence[float]) -> list[float]:
         table = [[self.punishment, self.temptation], [self.sucker, self.reward]]
         return [table[int(own)][int(other)] for own, other in (actions, actions[::-1])]

@@ -22,6 +22,10 @@ class SimultaneousGame(Game):
         """What comes of the actions that a group intends. Payoffs and what the others see follow this."""
         return actions
 
+    def carried_out_in(self, plays: pd.DataFrame) -> pd.Series:
+        """The same for each row of a table of plays, as far as it shows."""
+        return plays["action"]
+
     def seen(self, own: float, total: float, players: int) -> float:
         """What a player learns of a round: by default the others' mean."""
         return (total - own) / max(1, players - 1)
@@ -45,7 +49,8 @@ class SimultaneousGame(Game):
         return [Play(seat, role, action, payoff) for seat, action, payoff in outcomes]
 
     def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
-        groups = plays.groupby(ROUND)["action"]
+        plays = plays.assign(done=self.carried_out_in(plays))
+        groups = plays.groupby(ROUND)["done"]
         table = plays.assign(total=groups.transform("sum"), players=groups.transform("size")).reset_index(drop=True)
         rounds: dict[tuple[str, int, int], tuple[Pair, ...]] = {}
         for row in table.sort_values(["match", "round"]).itertuples():
@@ -55,7 +60,7 @@ class SimultaneousGame(Game):
                 opening = rounds.get((row.subject, row.match - 1, 1), (None,))[-1]
                 yield row.Index, Move(self.kinds[0], row.round, history, last_opening=opening)
             if row.players > 1:
-                latest = row.action, self.seen(row.action, row.total, row.players)
+                latest = row.action, self.seen(row.done, row.total, row.players)
                 rounds[row.subject, row.match, row.round] = (*history, latest)[-LONGEST_MEMORY:]
 
 
