@@ -76,7 +76,9 @@ class Session:
         ]
         groups = [order[start : start + self.game.seats] for start in range(0, len(order), self.game.seats)]
         self._groups = [
-            Match(seats, [self._openings.get(seat.name) for seat in seats], self._noise.at("chance", self._match, group))
+            Match(
+                seats, [self._openings.get(seat.name) for seat in seats], self._noise.at("chance", self._match, group)
+            )
             for group, seats in enumerate(groups)
         ]
 

@@ -117,10 +117,11 @@ class PrisonersDilemma(SimultaneousGame):
                 (f"after I {_DID[own]} and they {_DID[other]}", {"base": 1.0, "error rate": self.error_rate}),
             ]
         elif self.matches == 1:
+            # A lone match stands for a typical one of an experiment, in which most people have played before.
             end = horizon if self.continuation is None else {}
-            parts = [("opening a typical match", design | end | {"error rate": self.error_rate})]
+            parts = [("opening", design), ("opening a typical match", design | end | {"error rate": self.error_rate})]
         else:
-            parts = [("opening a later match" if move.last_opening else "opening the first match", design)]
+            parts = [("opening", design), ("opening a later match", design if move.last_opening else {})]
         return {f"{when}: {name}": (0.0, float(number)) for when, part in parts for name, number in part.items()}
 
     def feature_key(self, move: Move) -> Hashable:

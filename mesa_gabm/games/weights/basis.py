@@ -48,11 +48,15 @@ class Basis:
         """Whether the rates come from people who played by these very rules, and from no others."""
         if self.given or (self.weights and not self.weights.own_rates) or kind not in self.setup.calibration:
             return False
+        designs = self.setup.calibration[kind].designs
+        # The weights take a lone match for a typical one, and a shipped table of many would take it for their first.
+        if not self.setup.teaching and game.session[1] == 1 < game.with_design(designs[0]).session[1]:
+            return False
         # What the user's file does not state is as in the run, and what a shipped table does not is the default.
         unstated = (self.setup.game if self.setup.teaching else game.model_construct()).model_dump()
         return all(
             agrees(game, {name: value for name, value in (unstated | design).items() if _matters(game, name)})
-            for design in self.setup.calibration[kind].designs
+            for design in designs
         )
 
     def findings(self, kind: str) -> dict[Hashable, Finding]:
