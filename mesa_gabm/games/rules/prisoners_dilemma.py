@@ -106,11 +106,12 @@ class PrisonersDilemma(SimultaneousGame):
         # Above a half, defecting is the safer strategy, and it matters little by how much.
         trust = min(self.trust_needed, 0.5) - _MIDDLING_TRUST
         design = {"base": 1.0, "trust needed": trust, "length": math.log(self.expected_rounds / _MIDDLING_ROUNDS)}
-        horizon = {"known end": 1.0, "nearness of the end": 1 / max(1, self.rounds - move.round + 1)}
+        left = max(1, self.expected_rounds - move.round + 1)
+        end = {} if self.continuation else {"known end": 1.0, "nearness of the end": 1 / left}
         if move.history:
             own, other = map(int, move.history[-1])
             course = {"round": math.log(move.round / _MIDDLING_ROUNDS)}
-            course |= horizon | {"last round": move.round >= self.rounds} if self.continuation is None else {}
+            course |= end | {"last round": left == 1} if end else {}
             parts = [
                 (_AFTER[own + other], design),
                 (_AFTER[2] if own and other else "after a defection", course),
@@ -118,7 +119,6 @@ class PrisonersDilemma(SimultaneousGame):
             ]
         elif self.matches == 1:
             # A lone match stands for a typical one of an experiment, in which most people have played before.
-            end = horizon if self.continuation is None else {}
             parts = [("opening", design), ("opening a typical match", design | end | {"error rate": self.error_rate})]
         else:
             parts = [("opening", design), ("opening a later match", design if move.last_opening else {})]
