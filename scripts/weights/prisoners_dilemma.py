@@ -109,7 +109,7 @@ def fit(treatments: Sequence[RealTreatment], judged: bool) -> Weights:
     weights.treatments = [
         Treatment(
             design=real.game.model_dump(mode="json", exclude_defaults=True),
-            people=real.plays["subject"].nunique() if real.game.matches > 1 else 0,
+            people=real.plays["subject"].nunique() if real.game.matches > 1 else None,
             means={KIND: round(real.cooperation, 4)},
             name=real.study,
         )
