@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from mesa_gabm.games.rules.mind import Mind
-from mesa_gabm.turns import Turn
+from mesa_gabm.turns import KeyedRandom, Turn
 
 Pair = tuple[float, float]
 State = tuple[str, ...]
@@ -56,11 +56,13 @@ class Match:
     """One group's match. Each list but `logged` has an entry a seat.
 
     Attributes:
+        noise: Serves the rules' own chance events.
         details: What a game keeps for each player's next `Move`.
     """
 
     seats: Sequence[Seat]
     last_openings: Sequence[Pair | None]
+    noise: KeyedRandom
     histories: list[tuple[Pair, ...]] = field(init=False)
     openings: list[Pair] = field(default_factory=list)
     refused: float | None = None

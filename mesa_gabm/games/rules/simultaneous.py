@@ -9,7 +9,7 @@ import pandas as pd
 from mesa_gabm.games.rules.game import ROUND, Game
 from mesa_gabm.games.rules.limits import LONGEST_MEMORY
 from mesa_gabm.games.rules.moves import Match, Move, Pair, Play
-from mesa_gabm.turns import Turn, together
+from mesa_gabm.turns import KeyedRandom, Turn, together
 
 
 class SimultaneousGame(Game):
@@ -18,6 +18,14 @@ class SimultaneousGame(Game):
     @abstractmethod
     def payoffs(self, actions: Sequence[float]) -> list[float]:
         """What each member of a group earns from one round's actions."""
+
+    def carried_out(self, actions: Sequence[int], round: int, noise: KeyedRandom) -> Sequence[int]:
+        """What comes of the actions that a group intends. Payoffs and what the others see follow this."""
+        return actions
+
+    def carried_out_in(self, plays: pd.DataFrame) -> pd.Series:
+        """The same for each row of a table of plays, as far as it shows."""
+        return plays["action"]
 
     def seen(self, own: float, total: float, players: int) -> float:
         """What a player learns of a round: by default the others' mean."""
@@ -31,19 +39,21 @@ class SimultaneousGame(Game):
             seat.act(Move(kind, round, history, last_opening=opening, details=details))
             for seat, kind, history, opening, details in knowledge
         )
-        total = sum(actions)
+        done = self.carried_out(actions, round, match.noise)
+        total = sum(done)
         for index, (seat, action) in enumerate(zip(match.seats, actions, strict=True)):
-            seen = self.seen(action, total, len(actions))
+            seen = self.seen(done[index], total, len(actions))
             match.histories[index] = (*match.histories[index], (action, seen))[-LONGEST_MEMORY:]
             if round == 1:
                 match.openings.append((action, seen))
             if seat.mind:
                 seat.mind.observe(seen / self.largest(kinds[index]))
-        outcomes = zip(match.seats, actions, self.payoffs(actions), strict=True)
+        outcomes = zip(match.seats, actions, self.payoffs(done), strict=True)
         return [Play(seat, roles[seat.name], action, payoff) for seat, action, payoff in outcomes]
 
     def moves(self, plays: pd.DataFrame) -> Iterator[tuple[int, Move]]:
-        groups = plays.groupby(ROUND)["action"]
+        plays = plays.assign(done=self.carried_out_in(plays))
+        groups = plays.groupby(ROUND)["done"]
         table = plays.assign(total=groups.transform("sum"), players=groups.transform("size")).reset_index(drop=True)
         rounds: dict[tuple[str, int, int], tuple[Pair, ...]] = {}
         for row in table.sort_values(["match", "round"]).itertuples():
@@ -53,7 +63,7 @@ class SimultaneousGame(Game):
                 opening = rounds.get((row.subject, row.match - 1, 1), (None,))[-1]
                 yield row.Index, Move(row.kind, row.round, history, last_opening=opening)
             if row.players > 1:
-                latest = row.action, self.seen(row.action, row.total, row.players)
+                latest = row.action, self.seen(row.done, row.total, row.players)
                 rounds[row.subject, row.match, row.round] = (*history, latest)[-LONGEST_MEMORY:]
 
 

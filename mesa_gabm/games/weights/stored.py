@@ -82,7 +82,7 @@ class Treatment(BaseModel):
     """A real treatment: its parameters that are not the defaults, and by kind its mean share of the largest action."""
 
     design: Design
-    people: int
+    people: int | None
     means: dict[str, float]
     name: str = ""
 
