@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -245,6 +245,9 @@ class GenerativeModel(mesa.Model):
         On contexts that hold the treatment, the offsets would cancel the treatment's effect.
         """
         self._probe_source = build
+
+    def compare_across(self, varied: Set[str]) -> None:
+        """Before the first step, a study says in which arguments its arms differ."""
 
     def probe_basis(self) -> object:
         """What two models must have in common for one to use the other's probes."""

@@ -1,6 +1,6 @@
 """The games model."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -130,6 +130,8 @@ class GameModel(GenerativeModel):
         first = next((one.given for one in self._populations if not one.minds), None)
         super().__init__(first, None if null else llm, backend, engine, rng, settings, server, interventions)
         self.language.remember_scores()
+        if self._changes_rules():
+            self.compare_across({"game"})
         # Real decisions hold no treatment, so an arm of a study needs no control's.
         self.learning.cases = self.cases
         memory = settings.memory if self.language else None
@@ -190,6 +192,11 @@ class GameModel(GenerativeModel):
                     return 0, largest
         return super().outcome_range(outcome)
 
+    def compare_across(self, varied: Set[str]) -> None:
+        parts = {part for key in varied for part in key.split(".")}
+        for basis in self._bases.values():
+            basis.compared |= not parts.isdisjoint({"game", "interventions", *type(basis.setup.game).model_fields})
+
     def probe_basis(self) -> object:
         options = {name: [game.labels(kind) for kind in game.kinds] for name, game in self.games.items()}
         return super().probe_basis(), options, self.description()["parameters"].get("weights")
@@ -225,8 +232,7 @@ class GameModel(GenerativeModel):
             return None
         basis, kind = self._kinds[name]
         game, noise = basis.setup.game, KeyedRandom.of("cases")
-        changes = any(isinstance(one, ChangeGame) for one in self.timeline.interventions)
-        if not basis.has_weights(kind) and (changes or not basis.is_calibrated(game, kind)):
+        if not basis.has_weights(kind) and (self._changes_rules() or not basis.is_calibrated(game, kind)):
             # Nothing else can carry these rules, under which no real decision was made.
             return None
         plays = [(design, own[own["kind"] == kind]) for design, own in basis.setup.taught_rates(kind)]
@@ -281,9 +287,12 @@ class GameModel(GenerativeModel):
         if personas := self._wording.personas:
             description["parameters"]["personas"] = sha256(repr(personas).encode()).hexdigest()[:16]
         bases = self._bases.items() if any(one.reads_features for one in self._populations) else ()
-        if weights := {name: one.weights.digest for name, one in bases if one.weights}:
+        if weights := {name: one.digest for name, one in bases if one.weights}:
             description["parameters"]["weights"] = weights
         return description | {"data_hash": {name: setup.digest for name, setup in self.setups.items()}}
+
+    def _changes_rules(self) -> bool:
+        return any(isinstance(one, ChangeGame) for one in self.timeline.interventions)
 
     def _beside_humans(self, setup: Setup, plays: pd.DataFrame) -> dict[str, Any]:
         @cache

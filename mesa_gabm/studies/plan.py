@@ -204,6 +204,8 @@ class Study(Checked):
             model = kind(**arguments)
         if model.seed != seed or (arguments.get("interventions") and not model.timeline.interventions):
             raise InputError(f"{kind.__name__} must pass rng and interventions on to GenerativeModel.")
+        conditions = self.conditions.values() if len(self.conditions) > 1 else ()
+        model.compare_across(set(self.grid).union(*conditions))
         return model
 
     def purpose(self, run: PlannedRun, model: GenerativeModel) -> dict[str, Any]:

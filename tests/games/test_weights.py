@@ -155,3 +155,22 @@ def test_the_trust_game_meets_its_people_and_pays_out_what_was_made(tmp_path):
     model.run_model()
     plays = model.plays()
     assert plays["payoff"].sum() == pytest.approx(1000 + 2 * plays["action"][plays["role"] == "investor"].sum())
+
+
+def test_a_studys_arms_rest_on_the_same_people(tmp_path):
+    # The laboratory groups of this design gave half as much as the groups behind the weights.
+    laboratory = {"game": "public-goods", "players": "bayesian", "preset": "humans", "llm": "none", "agents": 60}
+    conditions = {"control": {}, "longer": {"rounds": 16}}
+    study = {"model": "games", "seeds": 2, "parameters": laboratory, "conditions": conditions}
+    means = run_study(study, tmp_path).summary.set_index(["outcome", "condition"])["mean"]
+    control, longer = means["public-goods bayesian contribution"][["control", "longer"]]
+    assert control == pytest.approx(longer, rel=0.1)
+
+    alone, changed = (
+        GameModel(**laboratory, interventions=interventions, rng=0)
+        for interventions in (None, {"kind": "change-game", "at": 14, "parameters": {"chat": True}})
+    )
+    for model in alone, changed:
+        model.run_model()
+    assert changed.plays()["action"].mean() == pytest.approx(control, rel=0.15)
+    assert alone.plays()["action"].mean() < 0.7 * control

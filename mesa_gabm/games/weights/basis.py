@@ -15,12 +15,18 @@ from mesa_gabm.selection import Features, Meaning
 from mesa_gabm.selection.fitting import Finding
 
 
-@dataclass(frozen=True)
+@dataclass
 class Basis:
-    """A game's weights, and the designs at which its calibrated rates serve in their place."""
+    """A game's weights, and the designs at which its calibrated rates serve in their place.
+
+    Attributes:
+        compared: Whether play is set against play under other rules. The weights then serve at every design, or
+            the gap between the people behind them and those behind the rates would pass for an effect.
+    """
 
     setup: Setup
     given: Weights | None = None
+    compared: bool = False
 
     @cached_property
     def weights(self) -> Weights | None:
@@ -32,11 +38,18 @@ class Basis:
             return None
         return fit_weights(self.setup.taught, teaching.source)
 
+    @property
+    def digest(self) -> str | None:
+        """What a run records of its weights, so that a study's arms cannot come to rest on different people."""
+        game = self.setup.game
+        displaced = any(self.applies(game, kind) and self.is_calibrated(game, kind) for kind in game.all_kinds)
+        return self.weights.digest + (" at every design" if displaced else "") if self.weights else None
+
     def has_weights(self, kind: str) -> bool:
         return bool(self.weights and kind in self.weights.kinds and self.weights.kinds[kind].draws)
 
     def applies(self, game: Game, kind: str) -> bool:
-        return self.has_weights(kind) and not self.is_calibrated(game, kind)
+        return self.has_weights(kind) and (self.compared or not self.is_calibrated(game, kind))
 
     def weighted_rates(self, game: Game, kind: str) -> Targets | None:
         """The base rates that go with the weights, if these apply to that decision under those rules."""
