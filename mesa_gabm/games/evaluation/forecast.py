@@ -36,7 +36,12 @@ def forecast(
                 means[one.name] = _estimate(own, error if responds else None) | {"note": note}
         if means:
             nearest = _nearest(weights, game, kind) if weights and applies else _compared(basis, game, kind)
-            kinds[kind] = {"largest": game.largest(kind), "means": means, "nearest": nearest}
+            kinds[kind] = {
+                "largest": game.largest(kind),
+                "label": game.labels(kind)[-1],
+                "means": means,
+                "nearest": nearest,
+            }
             weighted |= applies
     outside = [line for design in designs for line in outside_range(weights, design)] if weights and weighted else []
     source = weights.source if weights and weighted else None

@@ -44,7 +44,7 @@ def against_humans(
 def caveats(setup: Setup) -> dict[str, list[str]]:
     """What a game lacks in human data, under `caveats`. Nothing if it lacks none."""
     stated = [kind for kind in setup.game.kinds if kind not in {*setup.calibration, *setup.targets.lacking}]
-    found = [f"The rates for {kind} are those that the game states, and come from no human data." for kind in stated]
+    found = [f"Before any weights, the rates for {kind} are the game's and come from no human data." for kind in stated]
     if not (setup.comparison or setup.game.published):
         found.append("There are no humans to compare with.")
     return {"caveats": found} if found else {}

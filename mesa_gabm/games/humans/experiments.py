@@ -49,7 +49,9 @@ def differences(designs: Sequence[Design], game: Game) -> list[str]:
 
 
 def _shown(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_shown, value))}]"
+    return "unset" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def agrees(game: Game, design: Mapping[str, Any]) -> bool:

@@ -12,7 +12,9 @@ def summarise_forecast(metrics: Json) -> Iterator[Words]:
             outside = "; ".join(game["outside"])
             yield f"Outside the fitted range, so the error may be larger than the interval says: {outside}."
         for kind, decision in game["decisions"].items():
-            title = f"Mean {kind}, in percent" + f" of {decision['largest']}" * (decision["largest"] > 1)
+            title = f"Mean {kind}, in percent of {decision['largest']}"
+            if decision["largest"] == 1:
+                title = f"{kind}: the percentage of choices that are {decision['label']}"
             table = new_table("Who", "Mean (95%)", "People", "How the design differs", title=title)
             for population, own in decision["means"].items():
                 span = "" if own["low"] is None else f" ({100 * own['low']:.1f} to {100 * own['high']:.1f})"
