@@ -5,6 +5,7 @@ python benchmarks/games_plumbing.py SOURCE_FOLDER
 
 import runpy
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import typer
@@ -18,7 +19,7 @@ from mesa_gabm.games.humans.summary import per_person
 SOURCES = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "make_human_tables.py"))["SOURCES"]
 
 
-def first_moves(name: str, folder: Path, llm: str, splits: int) -> list[dict[str, object]]:
+def first_moves(name: str, folder: Path, splits: int, **how: Any) -> list[dict[str, object]]:
     """For each split, one half of the humans and as many players, each against the other half."""
     source, rows = SOURCES[name], []
     table = source.table(folder)
@@ -29,7 +30,9 @@ def first_moves(name: str, folder: Path, llm: str, splits: int) -> list[dict[str
         halves = humans["held_out"]
         people = humans["subject"][~halves].nunique()
         agents = -(-people // game.seats) * game.seats
-        model = GameModel(source.game, llm=llm, calibrate_on=table, humans=table, split=split, agents=agents, rng=split)
+        model = GameModel(
+            source.game, "bayesian", calibrate_on=table, humans=table, split=split, agents=agents, rng=split, **how
+        )
         model.step()
         players = by_population(game, model.plays())["bayesian"]
         for kind in game.kinds:
@@ -46,27 +49,29 @@ def first_moves(name: str, folder: Path, llm: str, splits: int) -> list[dict[str
     return rows
 
 
-def free_play(game: str, llm: str, **parameters: float) -> dict[str, dict]:
-    model = GameModel(game, llm=llm, preset="humans", rng=0, **parameters)
+def free_play(game: str, **parameters: Any) -> dict[str, dict]:
+    model = GameModel(game, "bayesian", preset="humans", rng=0, **parameters)
     model.run_model()
     (decision,) = model.metrics()["humans"][game]["decisions"].values()
     return decision
 
 
 def main(folder: Path, llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct", splits: int = 20, memory: int = 3) -> None:
+    # The opinion is given its full weight, since a dropped one could not move the rates.
+    how = {"llm": llm} if llm == "none" else {"llm": llm, "beta": 1}
     rows = [
-        row for name in ("thresholds", "guesses", "contributions") for row in first_moves(name, folder, llm, splits)
+        row for name in ("thresholds", "guesses", "contributions") for row in first_moves(name, folder, splits, **how)
     ]
     means = pd.DataFrame(rows).groupby("first", sort=False).mean()
     print(means.assign(ratio=means["players"] / means["humans"]).round(2), flush=True)
-    states = free_play("prisoners-dilemma", llm, memory=memory, reward=40, continuation=0.75)["by_state"]
+    states = free_play("prisoners-dilemma", memory=memory, reward=40, continuation=0.75, **how)["by_state"]
     print(
         pd.DataFrame({name: {state: mean for state, (mean, _) in own.items()} for name, own in states.items()})
         .round(2)
         .to_string(),
         flush=True,
     )
-    rounds = free_play("public-goods", llm, memory=memory)["by_round"]
+    rounds = free_play("public-goods", memory=memory, **how)["by_round"]
     print(
         pd.DataFrame({name: {number: 20 * mean for number, (mean, _) in own.items()} for name, own in rounds.items()})
         .round(1)

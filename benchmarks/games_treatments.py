@@ -23,6 +23,7 @@ def main(folder: Path, llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct", agents:
             "prisoners-dilemma",
             SELECTORS,
             llm=llm,
+            beta=1,
             calibrate_on=table.drop(unseen.index),
             humans=unseen,
             agents=agents,

@@ -18,7 +18,7 @@ class Scenario:
     def __init__(self, data: Path, cutoff: str, users: int, steps: int, server: str | None = None) -> None:
         self.steps, self.server = steps, server
         engine = {"server": server, "engine": {"timeout": 7200}} if server else {"backend": "transformers"}
-        self.model = RedditModel(data, llm=LLM, cutoff=cutoff, max_tokens=OUTPUT_CAP, rng=0, **engine)
+        self.model = RedditModel(data, llm=LLM, beta=1, cutoff=cutoff, max_tokens=OUTPUT_CAP, rng=0, **engine)
         self.users = self.model.training.actions["author"].value_counts().index[:users].tolist()
         # Loading and connecting are left out on every side.
         self.model.language.identity  # noqa: B018

@@ -42,7 +42,7 @@ def synthetic_subreddit(users: int) -> pd.DataFrame:
 
 def simulate(file: Path, actions: int) -> dict[str, float]:
     start = time.perf_counter()
-    model = RedditModel(file, llm="none", cutoff=START + DAYS * 86400, hours=24 * 30, rng=0)
+    model = RedditModel(file, "puppeteered", llm="none", cutoff=START + DAYS * 86400, hours=24 * 30, rng=0)
     ready = time.perf_counter()
     while len(model.simulated) < actions and model.running:
         model.step()

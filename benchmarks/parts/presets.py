@@ -17,7 +17,9 @@ STEPS_A_READING = 24
 def simulate(engine: TimedEngine, data: Path, preset: str, cutoff: str, hours: float) -> Iterator[dict[str, float]]:
     with empty_stores() as scratch:
         start = time.perf_counter()
-        model = RedditModel(data, "bayesian", LLM, "transformers", rng=0, preset=preset, cutoff=cutoff, hours=hours)
+        model = RedditModel(
+            data, "bayesian", LLM, "transformers", rng=0, beta=1, preset=preset, cutoff=cutoff, hours=hours
+        )
         (folder := RunFolder(f"{scratch}/run")).attach(model)
         readings = []
 
