@@ -169,7 +169,7 @@ def test_a_pin_heads_the_feed_for_its_hours():
 def test_a_changed_game_pays_and_reads_differently_from_its_round_on():
     def play(*interventions):
         model = GameModel(
-            "prisoners-dilemma", llm=FakeBackend(), agents=8, rounds=6, rng=1, interventions=interventions
+            "prisoners-dilemma", llm=FakeBackend(), beta=1, agents=8, rounds=6, rng=1, interventions=interventions
         )
         model.run_model()
         return model
