@@ -169,10 +169,11 @@ def test_a_finished_run_opens_with_no_model(page, finished):
         expect(page.get_by_role("alert")).to_contain_text("is not a run folder")
 
 
-def test_the_report_shows_text_literally_and_asks_for_nothing(page, finished):
+def test_the_report_shows_no_real_text_and_asks_for_nothing(page, finished):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     page.goto((finished / "report.html").as_uri())
-    shows_literally(page)
+    expect(page.locator(".item .title").first).to_have_text("A real post")
+    assert "onerror" not in page.content() and page.evaluate("window.broken") is None
     assert [url for url in asked if not url.startswith("data:")] == [page.url]
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
