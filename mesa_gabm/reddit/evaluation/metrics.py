@@ -45,12 +45,15 @@ def _depth_weights(window: Window) -> pd.Series:
     return _weights(window.comments, "chain_weight")[window.comments["depth"].notna().to_numpy()]
 
 
+def _counts_in_each(span: float, items: pd.DataFrame, window: Window) -> np.ndarray:
+    """The items in each whole span of the window. Empty if there are under two, which have no spread."""
+    edges = window.start + span * np.arange((window.end - window.start) // span + 1)
+    return np.histogram(items["time"], edges)[0] if len(edges) > 2 else np.empty(0)
+
+
 def fano_factor(window: Window) -> float | None:
     """Sample variance over mean of the posts in each whole hour, which is 1 for a steady Poisson process."""
-    edges = window.start + HOUR * np.arange((window.end - window.start) // HOUR + 1)
-    if len(edges) < 3:
-        return None
-    counts, _ = np.histogram(window.posts["time"], edges)
+    counts = _counts_in_each(HOUR, window.posts, window)
     return float(counts.var(ddof=1) / counts.mean()) if counts.any() else None
 
 
@@ -77,10 +80,7 @@ def busiest_threads_share(window: Window) -> float | None:
 
 def daily_spread(window: Window) -> float | None:
     """The standard deviation of the actions in each whole day, over their mean."""
-    edges = window.start + DAY * np.arange((window.end - window.start) // DAY + 1)
-    if len(edges) < 3:
-        return None
-    counts, _ = np.histogram(window.actions["time"], edges)
+    counts = _counts_in_each(DAY, window.actions, window)
     return float(counts.std(ddof=1) / counts.mean()) if counts.any() else None
 
 
