@@ -54,6 +54,11 @@ def _default_engine() -> str:
     return "vllm" if torch.cuda.is_available() else "transformers"
 
 
+def can_score(backend: str | None) -> bool:
+    """Whether the engine of that name gives the probability of any option. Chat endpoints give the top 20 at most."""
+    return backend != "openai"
+
+
 def check_choice(backend: str | None, engine: Mapping[str, Any], server: str | None) -> None:
     """Refuse what can be refused without loading anything."""
     if not (isinstance(engine, Mapping) and isinstance(server, str | None)):
