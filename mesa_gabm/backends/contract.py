@@ -1,6 +1,6 @@
 """What every backend must do, checked against a slow and obvious use of the same model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from secrets import token_hex
@@ -44,11 +44,19 @@ class Contract:
 
     def __init__(self, backend: Backend, tolerance: float | None = None, exact: bool = False) -> None:
         self.backend = backend
-        self.exact = exact or backend.identity["dtype"] == "float32"
+        self.exact = exact or backend.identity.get("dtype") == "float32"
         self.tolerance = tolerance or (1e-3 if self.exact else 0.5)
         settings = backend.identity["settings"]
         self._source = {key: settings[key] for key in ("revision", "trust_remote_code") if key in settings}
-        self.checkpoint = Checkpoint(backend.identity["model"], self._source)
+
+    @property
+    def checks(self) -> list[Callable[["Contract"], Outcome]]:
+        """All of them, or the writing half for a backend that cannot score."""
+        return WRITING_CHECKS + (TOKEN_CHECKS if getattr(self.backend, "can_score", True) else [])
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.backend.identity["model"], self._source)
 
     @cached_property
     def _plain(self) -> Any:
@@ -117,7 +125,27 @@ def writing_follows_its_seed(contract: Contract) -> Outcome:
     return Outcome(first == again != other and alone == first[1], f"{first}; with another seed {other}")
 
 
-def writing_keeps_its_length(contract: Contract) -> Outcome:
+def writing_stops_at_its_limit_and_says_so(contract: Contract) -> Outcome:
+    (text,) = contract.backend.write([Write(_RULES + "Explain the game at length.", 4, max_tokens=5, min_tokens=5)])
+    usage = text.usage
+    kept = bool(text.text.strip()) and text.cut_off and usage.generated_tokens == 5 < usage.prompt_tokens
+    return Outcome(kept, f"{text.text!r}, {usage.generated_tokens} tokens after {usage.prompt_tokens}")
+
+
+def a_page_gets_one_line(contract: Contract) -> Outcome:
+    page = "Comment: What should I plant in spring?\n\nReply:"
+    texts = [one.text for one in contract.backend.write([Write(page, seed, 48, 4, plain=True) for seed in range(3)])]
+    return Outcome(all(text.strip() and "\n" not in text.strip() for text in texts), f"{texts}")
+
+
+def a_long_prompt_is_read_whole(contract: Contract) -> Outcome:
+    # Ollama, for one, drops the middle of a prompt that is longer than its context.
+    prompts = [_RULES * repeats + "Explain." for repeats in (1, 2, 61)]
+    one, two, many = (text.usage.prompt_tokens for text in contract.backend.write([Write(p, 5, 1) for p in prompts]))
+    return Outcome(many - one == 60 * (two - one) > 0, f"{many} tokens, of {one + 60 * (two - one)}")
+
+
+def writing_keeps_its_least_length(contract: Contract) -> Outcome:
     texts = contract.backend.write(_WRITES)
     lengths = [text.usage.generated_tokens for text in texts]
     kept = lengths == [write.max_tokens for write in _WRITES] and all(text.cut_off for text in texts)
@@ -131,12 +159,17 @@ def token_counts_match_prompts(contract: Contract) -> Outcome:
     return Outcome(long - short == prompts[1] - prompts[0] > 0, f"{short} and {long} tokens, in prompts of {prompts}")
 
 
-CHECKS = [
+WRITING_CHECKS: list[Callable[[Contract], Outcome]] = [
+    writing_follows_its_seed,
+    writing_stops_at_its_limit_and_says_so,
+    a_page_gets_one_line,
+    a_long_prompt_is_read_whole,
+]
+TOKEN_CHECKS: list[Callable[[Contract], Outcome]] = [
     scores_equal_a_plain_forward_pass,
     scores_do_not_depend_on_the_batch,
     a_shared_prefix_is_computed_once,
     greedy_writing_equals_a_plain_forward_pass,
-    writing_follows_its_seed,
-    writing_keeps_its_length,
+    writing_keeps_its_least_length,
     token_counts_match_prompts,
 ]

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Mapping
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,7 +17,17 @@ DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # Contexts come in steps, so that models with similar token budgets share an engine.
 _CONTEXT_STEP = 4096
 # These say how the work is done, and are no part of an engine's identity.
-_HANDLING = {"device", "batch_size", "cache_tokens", "concurrency", "timeout", "retries", "backoff"}
+_HANDLING = {
+    "device",
+    "batch_size",
+    "cache_tokens",
+    "concurrency",
+    "timeout",
+    "retries",
+    "backoff",
+    "key_variable",
+    "allow_remote",
+}
 
 _loaded: dict[str, Backend] = {}
 _loading = threading.Lock()
@@ -37,13 +48,14 @@ def _vllm(llm: str, engine: Mapping[str, Any], context: int) -> Backend:
     return VllmBackend(llm, context, **engine)
 
 
-def _server(llm: str, engine: Mapping[str, Any], url: str) -> Backend:
-    from mesa_gabm.backends.vllm.server import ServerBackend
-
-    return ServerBackend(llm, url, **engine)
-
-
 _ENGINES = {"transformers": _transformers, "vllm": _vllm}
+# For each backend that can be a server: its name in an identity, and its class.
+_SERVERS = {
+    "vllm": ("server", "mesa_gabm.backends.servers.vllm:VllmServerBackend"),
+    "llama.cpp": ("llama.cpp", "mesa_gabm.backends.servers.llama_cpp:LlamaCppBackend"),
+    "openai": ("openai", "mesa_gabm.backends.servers.chat:ChatBackend"),
+}
+_KEYS = "Keys come from the environment: name the variable that holds one as the engine's key_variable."
 
 
 def _default_engine() -> str:
@@ -63,13 +75,19 @@ def check_choice(backend: str | None, engine: Mapping[str, Any], server: str | N
     """Refuse what can be refused without loading anything."""
     if not (isinstance(engine, Mapping) and isinstance(server, str | None)):
         raise InputError("engine takes a table of settings, and server a URL.")
-    if backend not in (None, *_ENGINES):
-        raise InputError(f"Unknown backend {backend!r}. Choose from: {', '.join(_ENGINES)}.")
-    if engine.keys() & {"token", "hf_token", "api_key"}:
-        raise InputError(
-            "Engine settings are saved with the run. Give a hub token as HF_TOKEN, and a server's key as VLLM_API_KEY."
-        )
+    if backend not in (None, *_ENGINES, *_SERVERS):
+        raise InputError(f"Unknown backend {backend!r}. Choose from: {', '.join(_ENGINES | _SERVERS)}.")
+    if engine.keys() & {"token", "hf_token", "api_key", "key"}:
+        raise InputError(f"Engine settings are saved with the run. Give a hub token as HF_TOKEN. {_KEYS}")
+    if (variable := engine.get("key_variable")) is not None and str(variable) not in os.environ:
+        # It is not repeated, since it may be the key itself.
+        raise InputError("key_variable takes the name of an environment variable, and none of that name is set.")
     if server is None:
+        if backend not in (None, *_ENGINES):
+            raise InputError(
+                f"The {backend} backend needs its server's URL. Ollama's is usually --server http://localhost:11434, "
+                "and llama-server's is --server http://localhost:8080."
+            )
         return
     if backend == "transformers":
         raise InputError("Give either a server or the transformers backend.")
@@ -79,7 +97,7 @@ def check_choice(backend: str | None, engine: Mapping[str, Any], server: str | N
     except ValueError:
         plain = False
     if not plain or "@" in server or "?" in server:
-        raise InputError("The server must be a plain URL, such as http://localhost:8000. Give a key as VLLM_API_KEY.")
+        raise InputError(f"The server must be a plain URL, such as http://localhost:8000. {_KEYS}")
 
 
 def could_have_made(
@@ -91,7 +109,7 @@ def could_have_made(
     return (
         identity.get("model") == llm
         and folder_fingerprint(llm) in (None, identity.get("revision"))
-        and ("server" if server else backend) in (None, identity.get("backend"))
+        and (_SERVERS[backend or "vllm"][0] if server else backend) in (None, identity.get("backend"))
         and all(asked.get(name) == recorded.get(name) for name in (asked.keys() | recorded.keys()) - _HANDLING)
     )
 
@@ -107,21 +125,25 @@ def load_backend(
 
     Args:
         llm: A hub name or a folder.
-        backend: `transformers` or `vllm`. The default is vLLM where it is installed and has a GPU.
+        backend: `transformers`, `vllm`, `llama.cpp` or `openai`. The default is vLLM where a server is given, or
+            where it is installed and has a GPU.
         engine: Settings passed to the engine.
         context: The most tokens that a prompt and its answer will take together.
-        server: The URL of a vLLM server that runs the model, in place of an engine in this process.
+        server: The URL of a server that runs the model, in place of an engine in this process.
     """
     engine = dict(engine or {})
     check_choice(backend, engine, server)
-    backend = server or backend or _default_engine()
+    backend = backend or ("vllm" if server else _default_engine())
     context = -(-context // _CONTEXT_STEP) * _CONTEXT_STEP
-    reserved = context if backend == "vllm" else None
-    key = json.dumps([llm, folder_fingerprint(llm), backend, engine, reserved], sort_keys=True, default=str)
+    reserved = context if backend == "vllm" and not server else None
+    key = json.dumps([llm, folder_fingerprint(llm), backend, server, engine, reserved], sort_keys=True, default=str)
     with _loading:
         if key not in _loaded:
             try:
-                _loaded[key] = _server(llm, engine, server) if server else _ENGINES[backend](llm, engine, context)
+                if server:
+                    _loaded[key] = resolve_name(_SERVERS[backend][1])(llm, server, **engine)
+                else:
+                    _loaded[key] = _ENGINES[backend](llm, engine, context)
             except (InputError, ConnectionError):
                 raise
             except (OSError, TypeError, ValueError, AttributeError, ImportError) as error:

@@ -18,14 +18,18 @@ def check_engine(
         float | None, Option(help="The largest gap in log-probability. Default: 0.001 in float32, else 0.5.")
     ] = None,
 ) -> None:
-    """Run the backend contract on your engine and model, against a plain float32 pass on the CPU."""
+    """Run the backend contract on your engine and model, against a plain float32 pass on the CPU.
+
+    A chat endpoint cannot score, so it gets the checks of writing alone.
+    """
     loaded = load_backend(llm, backend, options.engine_settings(engine), server=server)
-    from mesa_gabm.backends.contract import CHECKS, Contract
+    from mesa_gabm.backends.contract import Contract
 
     contract = Contract(loaded, tolerance)
-    console.print(", ".join(str(loaded.identity[key]) for key in ("model", "backend", "version", "dtype", "device")))
+    known = (loaded.identity.get(key, "unknown") for key in ("model", "backend", "version", "dtype", "device"))
+    console.print(", ".join(value for value in known if value != "unknown"))
     failed = 0
-    for check in CHECKS:
+    for check in contract.checks:
         outcome = check(contract)
         failed += not outcome.passed
         console.print(f"{'ok' if outcome.passed else 'FAILED':6} {check.__name__.replace('_', ' ')}: {outcome.seen}")

@@ -12,9 +12,14 @@ from mesa_gabm.studies.references import resolved
 
 Data = Annotated[list[Path] | None, Argument(help="Files and folders of Reddit data. Default: the synthetic sample.")]
 Out = Annotated[Path, Option(help="The folder for the results. Repeat a command to continue it.")]
-Llm = Annotated[str, Option(help="A hub name or a folder, or none for the null model.")]
-Backend = Annotated[str | None, Option(help="transformers or vllm. Default: vLLM if it is installed and has a GPU.")]
-Server = Annotated[str | None, Option(metavar="URL", help="A vLLM server that runs the model. Key: VLLM_API_KEY.")]
+Llm = Annotated[str, Option(help="A hub name, a folder, a chat server's name for its model, or none.")]
+Backend = Annotated[
+    str | None,
+    Option(
+        help="transformers, vllm, llama.cpp, or openai for Ollama and other chat servers. Default: vLLM if it runs."
+    ),
+]
+Server = Annotated[str | None, Option(metavar="URL", help="The server that runs the model.")]
 Engine = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A setting of the engine, such as dtype.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any parameter of the model.")]
 Beta = Annotated[str | None, Option(help="fit (default), or an assumed weight for the language model's opinion.")]

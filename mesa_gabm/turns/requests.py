@@ -66,10 +66,10 @@ class Write:
         return [whole | {"enough": self.enough}, whole] if self.enough else [whole]
 
     def stored(self, answer: "Text") -> Any:
-        return [answer.text, answer.cut_off]
+        return [answer.text, answer.cut_off, *[True] * answer.refused]
 
     def restored(self, stored: Any) -> "Text":
-        return Text(stored[0], stored[1], Usage(stored_responses_used=1))
+        return Text(stored[0], stored[1], Usage(stored_responses_used=1), refused=any(stored[2:]))
 
 
 @dataclass(frozen=True)
@@ -114,11 +114,16 @@ class Scores:
 
 @dataclass(frozen=True)
 class Text:
-    """The answer to a `Write`. It is `cut_off` if `max_tokens` ended it and the model did not."""
+    """The answer to a `Write`. It is `cut_off` if `max_tokens` ended it and the model did not.
+
+    Attributes:
+        refused: The model or its server declined to write, so there is no text.
+    """
 
     text: str
     cut_off: bool = False
     usage: Usage = field(default_factory=Usage, compare=False)
+    refused: bool = False
 
 
 Request = Score | Write

@@ -31,11 +31,11 @@ ARCHITECTURES = {
 }
 
 
-def failures(backend, exact=True):
-    from mesa_gabm.backends.contract import CHECKS, Contract
+def failures(backend, exact=True, tolerance=None):
+    from mesa_gabm.backends.contract import Contract
 
-    contract = Contract(backend, exact=exact)
-    outcomes = {check.__name__: check(contract) for check in CHECKS}
+    contract = Contract(backend, tolerance, exact)
+    outcomes = {check.__name__: check(contract) for check in contract.checks}
     return {name: outcome.seen for name, outcome in outcomes.items() if not outcome.passed}
 
 

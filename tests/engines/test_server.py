@@ -4,41 +4,31 @@ import asyncio
 import json
 import os
 import signal
-import socket
-import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
 import pandas as pd
 import pytest
 from helpers import SMALL_LLM, command
+from serving import KEY, JsonHandler, MockServer, free_port, running
 from test_engines import failures
 
 from mesa_gabm import InputError, Score, Write, load_backend, load_run
 from mesa_gabm.turns import KeyedRandom
 
-KEY = "made-up-key-for-tests"
 
-
-class Mock(ThreadingHTTPServer):
+class Mock(MockServer):
     """Deterministic. `before` may return a status to fail a completion with, and `edit` may spoil an answer."""
 
-    request_queue_size = 128
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.answered, self.keys = f"http://127.0.0.1:{self.server_port}", [], set()
+        super().__init__(Handler)
+        self.answered, self.keys = [], set()
         self.before, self.edit, self.precision = lambda: None, lambda choice: None, ""
 
-    def handle_error(self, request, address):
-        """A client that timed out has hung up."""
 
-
-class Handler(BaseHTTPRequestHandler):
+class Handler(JsonHandler):
     def do_GET(self):
         self.reply({"version": "0.32.0", "data": [{"id": "alias", "root": SMALL_LLM, "max_model_len": 4096}]})
 
@@ -47,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         self.reply({}, 502)
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.body()
         self.server.keys.add(self.headers["Authorization"])
         if status := self.server.before():
             return status == "drop" or self.reply({"error": self.headers["Authorization"]}, status)
@@ -58,6 +48,7 @@ class Handler(BaseHTTPRequestHandler):
     def choice(self, index, prompt, body):
         noise = KeyedRandom.of(self.server.precision, prompt)
         logprobs = {f"token_id:{token}": -3 * noise.at(token).uniform() for token in body.get("logprob_token_ids", [])}
+        logprobs = logprobs or {"token_id:1": -0.5, "token_id:2": -2}
         written = [1000 + noise.at(body.get("seed"), place).seed() % 1000 for place in range(5)]
         choice = {
             "index": index,
@@ -68,24 +59,13 @@ class Handler(BaseHTTPRequestHandler):
         self.server.edit(choice)
         return choice
 
-    def reply(self, content, status=200):
-        self.send_response(status)
-        self.send_header("Content-Length", len(body := json.dumps(content).encode()))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def mock(monkeypatch):
     monkeypatch.setenv("VLLM_API_KEY", KEY)
     monkeypatch.setattr("mesa_gabm.backends.loading._loaded", {})
     with Mock() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def connect(mock, **engine):
@@ -94,31 +74,17 @@ def connect(mock, **engine):
 
 @pytest.mark.vllm
 def test_the_contract_holds_on_a_real_server(monkeypatch):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     monkeypatch.setenv("VLLM_API_KEY", KEY)
     options = f"--host 127.0.0.1 --port {port} --dtype float32 --max-model-len 2048 --block-size 32 --enforce-eager"
     start = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", SMALL_LLM, *options.split()]
     environment = {name: value for name, value in os.environ.items() if name != "VLLM_ENABLE_V1_MULTIPROCESSING"}
-    with subprocess.Popen([*start, "--enable-prompt-tokens-details"], env=environment) as server:
-        try:
-            deadline = time.monotonic() + 600
-            while server.poll() is None and time.monotonic() < deadline and not is_up(port):
-                time.sleep(1)
-            assert failures(load_backend(SMALL_LLM, server=f"http://127.0.0.1:{port}")) == {}
-            monkeypatch.setenv("VLLM_API_KEY", "another")
-            with pytest.raises(ConnectionError, match="refused the key"):
-                load_backend(SMALL_LLM, engine={"retries": 0}, server=f"http://127.0.0.1:{port}")
-        finally:
-            server.terminate()
-
-
-def is_up(port):
-    try:
-        return httpx.get(f"http://127.0.0.1:{port}/health").is_success
-    except httpx.TransportError:
-        return False
+    url = f"http://127.0.0.1:{port}"
+    with running([*start, "--enable-prompt-tokens-details"], f"{url}/health", env=environment):
+        assert failures(load_backend(SMALL_LLM, server=url)) == {}
+        monkeypatch.setenv("VLLM_API_KEY", "another")
+        with pytest.raises(ConnectionError, match="refused the key"):
+            load_backend(SMALL_LLM, engine={"retries": 0}, server=url)
 
 
 @pytest.mark.engine
@@ -130,7 +96,7 @@ def test_a_run_outlasts_a_restart_continues_after_an_outage_and_replays_with_no_
         return command(monkeypatch, "reddit", *words, *small, "--out", tmp_path / name)
 
     assert simulate("calm") == 0
-    calm, mock.answered = mock.answered[2:], []
+    calm, mock.answered = mock.answered[3:], []
     # A short restart, and then an outage as the first text is to be written.
     first_text = next(index for index, call in enumerate(calm) if "seed" in call)
     faults = {5: ["drop", "drop", 503], first_text: ["drop"] * 9}
@@ -194,17 +160,14 @@ def test_an_interrupt_ends_the_calls_in_flight(mock):
 
 
 @pytest.mark.engine
-def test_a_proxy_is_used_unless_the_server_is_exempt(mock, monkeypatch):
+def test_a_proxy_is_used_for_a_remote_server_and_never_for_a_local_one(mock, monkeypatch):
     with Mock() as proxy:
-        threading.Thread(target=proxy.serve_forever, args=[0.02], daemon=True).start()
         monkeypatch.setenv("http_proxy", proxy.url)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("no_proxy", "")
         connect(mock)
         assert mock.answered and not proxy.answered
-        monkeypatch.setenv("no_proxy", "")
-        connect(mock, retries=1)
+        load_backend(SMALL_LLM, engine={"allow_remote": True}, server="http://models.invalid")
         assert proxy.answered == mock.answered
-        proxy.shutdown()
 
 
 @pytest.mark.engine
@@ -212,7 +175,7 @@ def test_a_proxy_for_https_is_not_shown_the_key_and_its_password_stays_out_of_er
     monkeypatch.setenv("https_proxy", mock.url.replace("http://", "me:secret@"))
     monkeypatch.setenv("no_proxy", "")
     with pytest.raises(ConnectionError, match="502") as caught:
-        load_backend(SMALL_LLM, server=mock.url.replace("http", "https"))
+        load_backend(SMALL_LLM, engine={"allow_remote": True}, server="https://models.invalid")
     assert mock.keys == {None} and "secret" not in str(caught.value)
 
 
@@ -221,11 +184,10 @@ def test_pauses_double_and_a_silent_server_times_out(mock, monkeypatch):
     backend, pauses, woken = connect(mock, timeout=2, retries=0), [], threading.Event()
     patient = connect(mock, backoff=4, retries=5)
     mock.before = lambda: woken.wait() and 503
-    with pytest.raises(ConnectionError, match="TimeoutError"):
+    with pytest.raises(ConnectionError, match="Timeout"):
         backend.score([Score("Pick.", ("a",))])
     woken.set()
-    sleep = asyncio.sleep
-    monkeypatch.setattr("asyncio.sleep", lambda seconds: sleep(0, seconds and pauses.append(seconds)))
+    monkeypatch.setattr("anyio.sleep", lambda seconds: asyncio.sleep(0, pauses.append(seconds)))
     with pytest.raises(ConnectionError, match="status 503") as caught:
         patient.score([Score("Pick.", ("a",))])
     assert pauses == [4, 8, 16, 30, 30] and KEY not in str(caught.value)
@@ -244,6 +206,14 @@ def test_pauses_double_and_a_silent_server_times_out(mock, monkeypatch):
 def test_a_server_without_the_log_probabilities_is_refused_by_name(mock, edit):
     mock.edit = edit
     with pytest.raises(InputError, match=f"{mock.url} did not return the log-probabilities asked for"):
+        connect(mock)
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("logits", [(-0.1, -0.2), (-90, -95)])
+def test_a_server_in_a_mode_for_logits_is_refused_even_if_they_are_negative(mock, logits):
+    mock.edit = lambda choice: (given := choice["logprobs"]["top_logprobs"][0]).update(zip(given, logits, strict=False))
+    with pytest.raises(InputError, match="default --logprobs-mode"):
         connect(mock)
 
 

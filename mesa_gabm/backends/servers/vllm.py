@@ -1,77 +1,73 @@
 """A vLLM server, through its completions endpoint."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
 
 from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
-from mesa_gabm.backends.vllm.connection import Ask, Connection
-from mesa_gabm.backends.vllm.token_backend import Branches, Steps, TokenBackend
+from mesa_gabm.backends.servers.connection import Ask, Calling, Connection
+from mesa_gabm.backends.servers.token_server import SOURCE_SETTINGS, TokenServer, among
+from mesa_gabm.backends.vllm.token_backend import Branches, Steps
 from mesa_gabm.errors import InputError
-from mesa_gabm.turns import Score, Usage
+from mesa_gabm.turns import Usage
 
 # The most prompts, and the most tokens to score, in one call. vLLM 0.32 takes no more of the latter.
 _CALL_SIZE = 128
 # Left unsaid, these would come from the model's generation config on the server.
 _NEUTRAL = {"top_p": 1, "top_k": 0, "min_p": 0, "presence_penalty": 0, "frequency_penalty": 0, "repetition_penalty": 1}
 _SCORING = {"max_tokens": 1, "temperature": 0, "logprobs": 1, "return_tokens_as_token_ids": True}
-_FINGERPRINT = Score("Name a colour.", ("red", "7", "umbrella", "Wednesday"))
+_LARGEST_VOCABULARY = 300_000
+_ADVICE = (
+    "It must be vLLM 0.32 or later, with its default --logprobs-mode. "
+    "For another kind of server, choose the backend llama.cpp or openai."
+)
 
 
-class ServerBackend(TokenBackend):
+class VllmServerBackend(TokenServer):
     """Prompts are tokenised here, so `llm` must be the model that the server runs.
 
     Args:
-        concurrency: The most calls in flight.
-        timeout: Seconds to wait for one answer.
-        retries: How often a call is repeated after a time-out, a lost connection or a passing fault.
-        backoff: Seconds before the first retry. Each further pause is twice as long, up to 30.
         served_name: The server's name for the model, where that is not `llm`.
     """
 
-    def __init__(
-        self,
-        llm: str,
-        url: str,
-        concurrency: int = 32,
-        timeout: float = 600,
-        retries: int = 8,
-        backoff: float = 1,
-        served_name: str | None = None,
-        **tokenizer: Any,
-    ) -> None:
-        if unknown := sorted(tokenizer.keys() - {"revision", "trust_remote_code"}):
-            raise InputError(f"A server takes no engine setting {unknown[0]!r}. Set it when you start the server.")
-        if concurrency < 1 or timeout <= 0 or retries < 0 or backoff < 0:
-            raise InputError("A server needs a concurrency from 1, a timeout above 0, and retries and backoff from 0.")
-        self._connection = Connection(url, concurrency, timeout, retries, backoff)
+    def __init__(self, llm: str, url: str, **engine: Any) -> None:
+        own = [*SOURCE_SETTINGS, "served_name"]
+        calling = Calling.among(engine, own, key_variable="VLLM_API_KEY")
+        self._connection = Connection(url.rstrip("/").removesuffix("/v1"), calling)
+        wanted = engine.get("served_name") or llm
         with self._expecting("a list of its models"):
-            cards = self._connection.get("/v1/models", patient=False)["data"]
-            card = next((card for card in cards if (served_name or llm) in (card["id"], card.get("root"))), None)
-            if card is None:
-                served = ", ".join(repr(card["id"]) for card in cards)
-                raise InputError(
-                    f"The server at {url} runs {served}, and not {served_name or llm!r}. Name its model as llm. "
-                    "If the server has its own name for it, give that as the engine's served_name."
-                )
-            self._name, self._context = card["id"], card["max_model_len"]
-        self._checkpoint = Checkpoint(llm, tokenizer | ({"served_name": served_name} if served_name else {}))
-        (fingerprint,) = self.score([_FINGERPRINT])
+            cards = self._connection.ask("/v1/models", patient=False)["data"]
+            sizes = {card["id"]: card["max_model_len"] for card in cards}
+            name = next((card["id"] for card in cards if wanted in (card["id"], card.get("root"))), None)
+        if name is None:
+            raise InputError(
+                f"The server at {url} runs {', '.join(map(repr, sizes))}, and not {wanted!r}. Name its model as llm. "
+                "If the server has its own name for it, give that as the engine's served_name."
+            )
+        self._name, self._context = name, sizes[name]
+        self._checkpoint = Checkpoint(llm, among(engine, own))
+        self.fingerprint = self._answers_to_a_fixed_question()
+        self._check_logprobs_mode()
         with self._expecting("its version"):
-            version = self._connection.get("/version")["version"]
+            version = self._connection.ask("/version")["version"]
         self.identity = self._checkpoint.identity("server", version, "unknown", "unknown")
-        # A server does not tell its precision. Its answers do, and they keep two servers' probes apart.
-        self.fingerprint = [round(logprob, 1) for logprob in fingerprint.logprobs]
 
-    def _steps(self, queries: Sequence[tuple[Tokens, Branches]]) -> list[tuple[Steps, Usage]]:
-        return self._connection.carry_out([partial(self._steps_of, *query) for query in queries])
+    def _check_logprobs_mode(self) -> None:
+        """A server does not tell its `logprobs_mode`, and negative logits would pass for log-probabilities.
 
-    def _continue(self, queries: Sequence[tuple[Tokens, dict[str, Any]]]) -> list[tuple[Sequence[int], bool, Usage]]:
-        return self._connection.carry_out([partial(self._continue_one, *query) for query in queries])
+        Its processed log-probabilities are the raw ones, since scoring asks for no processing.
+        """
+        ask = partial(self._complete, prompt=self._checkpoint.encode_prompt("?"), endings=[()], usage=Usage())
+        ((choice,),) = self._connection.carry_out([partial(ask, **_SCORING | {"logprobs": 5})])
+        with self._expecting("log-probabilities that add up"):
+            likeliest = [math.exp(_logprob(value)) for value in choice["logprobs"]["top_logprobs"][0].values()]
+            if not len(likeliest) / _LARGEST_VOCABULARY <= sum(likeliest) <= 1.01:
+                raise ValueError("The likeliest tokens hold too much or too little.")
 
     async def _steps_of(self, prompt: Tokens, tree: Branches, ask: Ask) -> tuple[Steps, Usage]:
         steps: Steps = defaultdict(dict)
@@ -110,17 +106,8 @@ class ServerBackend(TokenBackend):
             usage.add(Usage(0, sum(max(len(prompt) + len(end) - cached, 1) for end in endings), retries=retries))
             return sorted(answer["choices"], key=lambda choice: choice["index"])
 
-    @contextmanager
-    def _expecting(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(
-                f"The server at {self._connection.url} did not return {what}. It must be vLLM 0.32 or later, "
-                "in its default logprobs mode."
-            ) from error
+    def _expecting(self, what: str) -> AbstractContextManager[None]:
+        return self._connection.expecting(what, _ADVICE)
 
 
 def _calls(tree: Branches) -> Iterator[tuple[list[Tokens], list[int]]]:
