@@ -22,6 +22,7 @@ _BYTES_A_TOKEN = 3
 # Services differ in which of these they take. Each is left out once the server has objected to it by name.
 _DISPENSABLE = ("reasoning_effort", "frequency_penalty", "seed", "temperature")
 _FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
+_FILTERED = ("content_filter", "refusal")
 _CONTEXT_STEP = 256
 _OLLAMA_CLOUD = re.compile(r"[:-]cloud$")
 
@@ -140,6 +141,6 @@ class ChatBackend:
         usage = Usage(given, given - cached, written, retries=retries)
         message = choice.get("message") or {}
         reply = message.get("content") or ""
-        if message.get("refusal") or choice["finish_reason"] in ("content_filter", "refusal") or is_refusal(reply):
+        if message.get("refusal") or str(choice["finish_reason"]).startswith(_FILTERED) or is_refusal(reply):
             return Text("", usage=usage, refused=True)
         return Text(text_of(reply, request), choice["finish_reason"] == "length", usage)
