@@ -33,7 +33,7 @@ class AgencyTest:
 
     Attributes:
         choice: The one beta for all decisions together, for a simulation with the paper's selector.
-        findings: For each name of decision, the JSON values that docs/calibration.md describes.
+        findings: For each name of decision, the JSON values that docs/reference/metrics.md describes.
         cases: A row for each test case, in their order, with each selector's probability of the real choice.
     """
 

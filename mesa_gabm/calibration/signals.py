@@ -30,7 +30,7 @@ class SignalTest:
     """The outcome of `signal_test`.
 
     Attributes:
-        findings: For each name of decision, the JSON values that docs/calibration.md describes.
+        findings: For each name of decision, the JSON values that docs/reference/metrics.md describes.
         signals: What the training cases made of each signal, as in a run's table of that name.
         weights: The weights of the signals in use, as in a run's table of that name.
         cases: A row for each test case, in their order, with the probabilities of the real choice.

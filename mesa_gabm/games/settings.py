@@ -13,7 +13,7 @@ from mesa_gabm.games.rules.limits import LONGEST_MEMORY, MOST_PLAYERS, MOST_PLAY
 
 
 class GameSettings(Settings):
-    """Each field is a keyword of `GameModel` and a key of `--set`. docs/games.md explains them."""
+    """Each field is a keyword of `GameModel` and a key of `--set`. docs/topics/games.md explains them."""
 
     agents: int | None = Field(None, ge=2, le=MOST_PLAYERS)
     mixed: bool = False

@@ -21,7 +21,7 @@ Moment = Annotated[
 
 
 class RedditSettings(Voting, Settings):
-    """Each field is a keyword of `RedditModel` and a key of `--set`. docs/reddit.md explains them."""
+    """Each field is a keyword of `RedditModel` and a key of `--set`. docs/topics/reddit.md explains them."""
 
     preset: Literal["default", "paper"] | None = "default"
     subreddit: str | None = None

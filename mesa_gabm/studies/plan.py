@@ -84,7 +84,7 @@ def _one_as_list(names: object) -> object:
 
 
 class Study(Checked):
-    """Every condition runs at every cell of the grid with every seed. docs/studies.md explains the fields.
+    """Every condition runs at every cell of the grid with every seed. docs/topics/studies.md explains the fields.
 
     Attributes:
         folder: Where relative paths start.

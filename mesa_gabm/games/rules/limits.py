@@ -1,4 +1,4 @@
-"""The largest games that are accepted. docs/games.md states them."""
+"""The largest games that are accepted. docs/reference/game-rules.md states them."""
 
 MOST_PLAYERS = 100_000
 MOST_ROUNDS = 10_000

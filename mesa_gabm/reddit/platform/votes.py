@@ -31,7 +31,7 @@ _NORMAL = NormalDist()
 
 
 class Voting(Checked):
-    """What no dump can tell about votes, and so is assumed. docs/reddit.md explains the fields."""
+    """What no dump can tell about votes, and so is assumed. docs/topics/reddit.md explains the fields."""
 
     vote_half_life_hours: float = Field(4, ge=0.01, le=1000)
     vote_herding: float = Field(0.3, ge=0, le=0.99)
