@@ -1,6 +1,6 @@
 BIN = .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/installed
 	$(BIN)/mesa-gabm reddit --hours 2 --set max_probes=6 --set feed_length=10 --set max_tokens=48 \
@@ -14,6 +14,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . build/manual
+	@echo "Open build/manual/docs/index.html"
 
 .venv/installed: pyproject.toml constraints.txt
 	python3 -m venv .venv
