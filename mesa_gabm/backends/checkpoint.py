@@ -8,18 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from jinja2 import TemplateError
 from transformers import AutoTokenizer
 from transformers.utils import cached_file
 
-from mesa_gabm.backends.encoding import CUT, Encoder, Tokens
+from mesa_gabm.backends.chat_template import ChatTemplate
+from mesa_gabm.backends.encoding import Encoder, Tokens
 from mesa_gabm.backends.fingerprint import folder_fingerprint
 from mesa_gabm.turns import Write
 
-# Some templates would print today's date, and the same prompt would change overnight.
-_TEMPLATE_SETTINGS = {"tokenize": False, "enable_thinking": False, "date_string": "26 Jul 2024"}
-# Without a system message, many templates tell the model that it is a branded assistant.
-_SYSTEM = {"role": "system", "content": "You play the person described, and stay in that role."}
 # Many tokenizers join a line break to the punctuation before it.
 _LINE_ENDS = [f"word{mark}{breaks}" for mark in ("", " ", "...", '."', ".)", *'.!?:)"') for breaks in ("\n", "\n\n")]
 
@@ -34,44 +30,58 @@ class Checkpoint:
         self.name = name
         self._engine = engine
         self._revision = engine.get("revision")
+        # Beside vLLM, Mistral's models would get a tokenizer of another kind, which has no template.
         self._tokenizer = AutoTokenizer.from_pretrained(
-            name, revision=self._revision, trust_remote_code=engine.get("trust_remote_code", False)
+            name,
+            revision=self._revision,
+            trust_remote_code=engine.get("trust_remote_code", False),
+            mistral_format=False,
         )
-        self._chats = bool(self._tokenizer.chat_template)
+        self._template = ChatTemplate(self._tokenizer) if self._tokenizer.chat_template else None
         self._encoder = Encoder(self._tokenizer)
         self._encode_options = lru_cache(maxsize=256)(self._with_their_ends)
         line_ends = [tokens[-1] for tokens in self._encoder.encode(_LINE_ENDS)]
-        self._opening = self._find_opening() if self._chats else []
-        self.end_token = self._find_end_of_answer() if self._chats else line_ends[0]
-        self._answer_stops = sorted({self.end_token, self._tokenizer.eos_token_id} - {None})
+        listed_ends = self._listed_ends()
+        self._before_end, self.end_token, self._unusual_end = "", line_ends[0], False
+        if self._template:
+            self._find_end_of_answer(self._template, listed_ends)
+        self._answer_stops = sorted({self.end_token, self._tokenizer.eos_token_id, *listed_ends} - {None})
         self._line_stops = sorted({*self._answer_stops, *(one for one in line_ends if "\n" in self.decode([one]))})
         start = self._tokenizer.bos_token_id
         self._page_start: Tokens = (start,) if self._tokenizer("?")["input_ids"][0] == start else ()
 
-    def _find_opening(self) -> list[dict[str, str]]:
-        try:
-            self._tokenizer.apply_chat_template([_SYSTEM, {"role": "user", "content": "?"}], **_TEMPLATE_SETTINGS)
-        except TemplateError:
-            return []  # Gemma 2's template, for one, refuses a system message.
-        return [_SYSTEM]
-
-    def _find_end_of_answer(self) -> int:
-        """The token with which the template closes an answer, which need not be the end of text."""
-        chat = [{"role": "user", "content": "?"}, {"role": "assistant", "content": CUT}]
-        closing = self._tokenizer.apply_chat_template(chat, **_TEMPLATE_SETTINGS).rpartition(CUT)[2]
-        controls = (
-            token for token in self._encoder.encode([closing])[0] if token in self._tokenizer.added_tokens_decoder
+    def _listed_ends(self) -> list[int]:
+        """The tokens at which the model's makers stop its writing."""
+        path = cached_file(
+            self.name, "generation_config.json", revision=self._revision, _raise_exceptions_for_missing_entries=False
         )
-        return next(controls, self._tokenizer.eos_token_id)
+        ends = json.loads(Path(path).read_bytes()).get("eos_token_id") if path else None
+        return [ends] if isinstance(ends, int) else ends or []
+
+    def _find_end_of_answer(self, template: ChatTemplate, listed: Sequence[int]) -> None:
+        """The token with which the model closes an answer need not be the end of text, nor follow at once."""
+        controls, end_of_text = self._tokenizer.added_tokens_decoder, self._tokenizer.eos_token_id
+        (closing,) = self._encoder.encode([template.closing])
+        if ends := [token for token in closing if token in controls]:
+            gap = template.closing.partition(controls[ends[0]].content)[0]
+            self._before_end, self.end_token = gap if set(gap) == {"\n"} else "", ends[0]
+            self._unusual_end = bool(self._before_end)
+            return
+        # GLM's template, for one, closes nothing. The model ends by starting the user's turn.
+        (between,) = self._encoder.encode([template.between_turns()])
+        ends = [token for token in (*between, end_of_text, *listed) if token in listed]
+        self.end_token = ends[0] if ends else end_of_text
+        self._unusual_end = self.end_token != end_of_text
 
     def encode_prompt(self, prompt: str, lead: str = "") -> Tokens:
         return self.encode_prompts([(prompt, lead)])[0]
 
     def encode_prompts(self, prompts: Sequence[tuple[str, str]]) -> list[Tokens]:
         """Each prompt as a chat, followed by the lead of its answer."""
-        if not self._chats:
+        if not self._template:
             return self._encode_pages([f"{prompt}\n\nAnswer: {lead}".rstrip(" ") for prompt, lead in prompts])
-        return self._encoder.encode([self._render(prompt) + self._encoder.as_text(lead) for prompt, lead in prompts])
+        render, as_text = self._template.render, self._encoder.as_text
+        return self._encoder.encode([render(as_text(prompt)) + as_text(lead) for prompt, lead in prompts])
 
     def encode_writes(self, requests: Sequence[Write]) -> list[Tokens]:
         pages = iter(self._encode_pages([one.prompt + one.lead for one in requests if one.plain]))
@@ -79,23 +89,21 @@ class Checkpoint:
         return [next(pages if one.plain else chats) for one in requests]
 
     def stop_tokens(self, request: Write) -> list[int]:
-        return self._answer_stops if self._chats and not request.plain else self._line_stops
+        return self._answer_stops if self._template and not request.plain else self._line_stops
 
     def _encode_pages(self, pages: Sequence[str]) -> list[Tokens]:
         encoded = self._encoder.encode(list(map(self._encoder.as_text, pages)))
         # A model needs a token to go on from, even on an empty page.
         return [self._page_start + tokens or (self._tokenizer.eos_token_id,) for tokens in encoded]
 
-    def _render(self, prompt: str) -> str:
-        chat = [*self._opening, {"role": "user", "content": self._encoder.as_text(prompt)}]
-        return self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, **_TEMPLATE_SETTINGS)
-
     def encode_options(self, options: Sequence[str]) -> list[Tokens]:
         """Each option as a whole answer, its end included."""
         return list(self._encode_options(tuple(options)))
 
     def _with_their_ends(self, options: Sequence[str]) -> list[Tokens]:
-        texts = [self._encoder.as_text(option if self._chats else f" {option}") for option in options]
+        texts = [
+            self._encoder.as_text(option + self._before_end if self._template else f" {option}") for option in options
+        ]
         return [(*tokens, self.end_token) for tokens in self._encoder.encode(texts)]
 
     def decode(self, tokens: Sequence[int]) -> str:
@@ -105,13 +113,15 @@ class Checkpoint:
         return list(map(len, self._encoder.encode([self._encoder.as_text(text) for text in texts])))
 
     def identity(self, backend: str, engine_version: str, dtype: object, device: str) -> dict[str, Any]:
+        # Every score includes the end of the answer.
+        trial = self.encode_prompt("?") + (self.encode_options(["?"])[0] if self._unusual_end else ())
         return {
             "backend": backend,
             "version": engine_version,
             "tokenizer_version": version("tokenizers"),
             "model": self.name,
             "revision": self._fingerprint(),
-            "template": sha256(repr(self.encode_prompt("?")).encode()).hexdigest()[:16],
+            "template": sha256(repr(trial).encode()).hexdigest()[:16],
             "dtype": str(dtype).removeprefix("torch."),
             "device": device,
             "settings": json.loads(json.dumps(dict(self._engine), default=str)),

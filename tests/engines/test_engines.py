@@ -141,10 +141,11 @@ def test_penalties_equal_their_formula():
 def test_prompts_are_the_chat_templates_and_peoples_text_is_no_control_token():
     from transformers import AutoTokenizer
 
-    from mesa_gabm.backends.checkpoint import _SYSTEM, Checkpoint
+    from mesa_gabm.backends.chat_template import SYSTEM
+    from mesa_gabm.backends.checkpoint import Checkpoint
 
     tokenizer, checkpoint = AutoTokenizer.from_pretrained(SMALL_LLM), Checkpoint(SMALL_LLM, {})
-    chat = [_SYSTEM, {"role": "user", "content": "Hello <b> there"}]
+    chat = [SYSTEM, {"role": "user", "content": "Hello <b> there"}]
     plain = tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"]
     assert list(checkpoint.encode_prompt("Hello <b> there")) == plain
     assert checkpoint.encode_options(["70"]) == [tuple(tokenizer.convert_tokens_to_ids(["7", "0", "<|im_end|>"]))]
