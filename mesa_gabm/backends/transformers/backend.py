@@ -11,6 +11,7 @@ from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
 from mesa_gabm.backends.transformers.attention_runner import AttentionRunner
 from mesa_gabm.backends.transformers.decoding import decode
 from mesa_gabm.backends.transformers.hybrid_runner import HybridRunner
+from mesa_gabm.backends.transformers.text_model import load_text_model
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Score, Scores, Text, Write
 
@@ -36,7 +37,7 @@ class TransformersBackend:
         dtype = "auto" if target.type == "cuda" else "float32"
         # Its own bar would write over the caller's.
         transformers.logging.disable_progress_bar()
-        model = transformers.AutoModelForCausalLM.from_pretrained(llm, **{"dtype": dtype} | engine)
+        model = load_text_model(llm, **{"dtype": dtype} | engine)
         self._model = model if "device_map" in engine else model.to(target)
         self._runner: AttentionRunner | HybridRunner = (
             AttentionRunner(model, cache_tokens) if AttentionRunner.fits(model) else HybridRunner(model, batch_size)
