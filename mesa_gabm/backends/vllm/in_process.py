@@ -1,5 +1,8 @@
 """vLLM in this process."""
 
+import gc
+import threading
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -9,24 +12,61 @@ from vllm.platforms import current_platform
 from vllm.sampling_params import MAX_LOGPROB_TOKEN_IDS
 
 from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
+from mesa_gabm.backends.vllm.settings import EngineSettings
 from mesa_gabm.backends.vllm.token_backend import Branches, Steps, TokenBackend
 from mesa_gabm.turns import Usage
 
-# Each branch of the options recomputes the prompt's last, partial block, so blocks are kept small.
-# On a CPU, vLLM 0.32 dies when it splits the prompt of a request that has a seed.
-_CPU_SETTINGS = {"dtype": "float32", "enforce_eager": True, "block_size": 32, "enable_chunked_prefill": False}
+_running: list["VllmBackend"] = []
+_in_use = threading.RLock()
 
 
 class VllmBackend(TokenBackend):
-    """A model served by `vllm.LLM`, which receives `engine` as its arguments."""
+    """A model served by `vllm.LLM`, which receives `engine` as its arguments.
+
+    An engine that does not fit beside those that are running closes them. A closed one starts again when it is asked.
+    """
 
     def __init__(self, llm: str, context: int, **engine: Any) -> None:
         self._checkpoint = Checkpoint(llm, engine)
-        defaults = {"max_model_len": context, "enable_prefix_caching": True}
-        self._llm = vllm.LLM(llm, **defaults | (_CPU_SETTINGS if current_platform.is_cpu() else {}) | engine)
+        self._settings = EngineSettings(llm, engine)
+        self._reserved = context
+        self._llm: Any = None
+        with _in_use:
+            dtype = self._start().dtype
+        self.identity = self._checkpoint.identity("vllm", vllm.__version__, dtype, current_platform.device_type)
+
+    def reserve(self, context: int) -> None:
+        """Have the engine running, with room for that many tokens as far as the model allows."""
+        with _in_use:
+            if context > self._reserved:
+                if self._settings.arguments(context) != self._settings.arguments(self._reserved):
+                    self.close()
+                self._reserved = context
+            if self._llm is None:
+                self._start()
+
+    def close(self) -> None:
+        """Free the engine's memory."""
+        with _in_use:
+            if self._llm is not None:
+                _running.remove(self)
+                self._llm.llm_engine.engine_core.shutdown()
+                self._llm = None
+                gc.collect()
+
+    def _start(self) -> Any:
+        """Start the engine, and give its model's configuration."""
+        if self._displaces_others():
+            for other in list(_running):
+                other.close()
+        self._llm = vllm.LLM(self._checkpoint.name, **self._settings.arguments(self._reserved))
+        _running.append(self)
         config = self._llm.llm_engine.model_config
         self._context = config.max_model_len
-        self.identity = self._checkpoint.identity("vllm", vllm.__version__, config.dtype, current_platform.device_type)
+        return config
+
+    def _displaces_others(self) -> bool:
+        return sum(backend._settings.memory_share for backend in (self, *_running)) > 1
 
     def _steps(self, queries: Sequence[tuple[Tokens, Branches]]) -> list[tuple[Steps, Usage]]:
         forks = [
@@ -54,7 +94,16 @@ class VllmBackend(TokenBackend):
     def _generate(self, queries: Sequence[tuple[Tokens, dict[str, Any]]]) -> list[Any]:
         inputs = [{"prompt_token_ids": list(prompt)} for prompt, _ in queries]
         sampling = [vllm.SamplingParams(**parameters, detokenize=False) for _, parameters in queries]
-        return self._llm.generate(inputs, sampling, use_tqdm=False)
+        with _in_use:
+            if self._llm is None:
+                if self._displaces_others():
+                    warnings.warn(
+                        f"vLLM loads {self._checkpoint.name!r} again, since another model took its memory. To keep "
+                        "two models loaded, set the engine's gpu_memory_utilization to 0.45.",
+                        stacklevel=1,
+                    )
+                self._start()
+            return self._llm.generate(inputs, sampling, use_tqdm=False)
 
 
 def _written(output: Any) -> tuple[Sequence[int], bool, Usage]:
