@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, RepetitionPenaltyLogitsProcessor
+from transformers import RepetitionPenaltyLogitsProcessor
 
 from mesa_gabm.backends.checkpoint import Checkpoint
 from mesa_gabm.backends.protocol import Backend
+from mesa_gabm.backends.transformers.text_model import load_text_model
 from mesa_gabm.turns import Score, Write
 
 _RULES = "Two players share a pie of 100 points. One makes an offer, and the other accepts or refuses it. "
@@ -60,7 +61,7 @@ class Contract:
 
     @cached_property
     def _plain(self) -> Any:
-        return AutoModelForCausalLM.from_pretrained(self.checkpoint.name, dtype="float32", **self._source)
+        return load_text_model(self.checkpoint.name, dtype="float32", **self._source)
 
     def plain_logits(self, tokens: Sequence[int], last: int) -> torch.Tensor:
         with torch.inference_mode():

@@ -14,8 +14,6 @@ from mesa_gabm.backends.protocol import Backend
 from mesa_gabm.errors import InputError
 
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
-# Contexts come in steps, so that models with similar token budgets share an engine.
-_CONTEXT_STEP = 4096
 # These say how the work is done, and are no part of an engine's identity.
 _HANDLING = {
     "device",
@@ -118,7 +116,7 @@ def load_backend(
     llm: str = DEFAULT_LLM,
     backend: str | None = None,
     engine: Mapping[str, Any] | None = None,
-    context: int = _CONTEXT_STEP,
+    context: int = 4096,
     server: str | None = None,
 ) -> Backend:
     """The backend for a language model, loaded at most once a process.
@@ -134,9 +132,7 @@ def load_backend(
     engine = dict(engine or {})
     check_choice(backend, engine, server)
     backend = backend or ("vllm" if server else _default_engine())
-    context = -(-context // _CONTEXT_STEP) * _CONTEXT_STEP
-    reserved = context if backend == "vllm" and not server else None
-    key = json.dumps([llm, folder_fingerprint(llm), backend, server, engine, reserved], sort_keys=True, default=str)
+    key = json.dumps([llm, folder_fingerprint(llm), backend, server, engine], sort_keys=True, default=str)
     with _loading:
         if key not in _loaded:
             try:
@@ -148,4 +144,6 @@ def load_backend(
                 raise
             except (OSError, TypeError, ValueError, AttributeError, ImportError) as error:
                 raise InputError(f"Cannot load {llm!r} with {backend}: {error}") from error
+        if reserve := getattr(_loaded[key], "reserve", None):
+            reserve(context)
         return _loaded[key]

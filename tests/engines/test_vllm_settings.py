@@ -6,7 +6,7 @@ import pytest
 from helpers import SMALL_LLM
 from test_engines import TINY
 
-from mesa_gabm import InputError, Score, Write
+from mesa_gabm import InputError, Score, Write, load_backend
 
 pytestmark = pytest.mark.vllm
 
@@ -64,11 +64,12 @@ def test_a_model_of_2048_tokens_runs_and_refuses_a_longer_prompt(start, tmp_path
 
 
 def test_a_larger_context_frees_the_engine_that_it_replaces(start, tmp_path):
-    backend = start(saved(tmp_path, max_position_embeddings=16384), 1000)
+    folder = saved(tmp_path, max_position_embeddings=16384)
+    backend = load_backend(folder, "vllm", context=1000)
     weights, before = weights_of(backend), backend.score(ASKED)[0].logprobs
-    backend.reserve(4000)
+    assert load_backend(folder, "vllm", context=4000) is backend
     assert weights() is not None
-    backend.reserve(5000)
+    assert load_backend(folder, "vllm", context=5000) is backend
     assert weights() is None
     assert backend.score(ASKED)[0].logprobs == pytest.approx(before, abs=1e-4)
     assert backend.score([Score("word " * 4500, ("a",))])[0].usage.prompt_tokens > 4500

@@ -2,9 +2,9 @@
 
 import re
 
+from mesa_gabm.backends.chat_template import SYSTEM
 from mesa_gabm.turns import Write
 
-ROLE = "You play the person described, and stay in that role."
 _WORDS_A_TOKEN = 0.75
 # A chat endpoint cannot be handed a page to continue, so it is asked to.
 _PAGE = (
@@ -24,7 +24,7 @@ _REFUSAL = re.compile(
 
 
 def messages_for(request: Write) -> list[dict[str, str]]:
-    rules = [_PAGE if request.plain else ROLE]
+    rules = [_PAGE if request.plain else SYSTEM["content"]]
     if request.min_tokens > 1:
         rules.append(f"Write about {round(request.min_tokens * _WORDS_A_TOKEN)} words.")
     if request.lead and not request.plain:

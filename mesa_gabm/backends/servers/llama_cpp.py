@@ -11,7 +11,7 @@ from transformers import AutoConfig
 from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
 from mesa_gabm.backends.servers.connection import Ask, Calling, Connection
 from mesa_gabm.backends.servers.token_server import SOURCE_SETTINGS, TokenServer, among
-from mesa_gabm.backends.vllm.token_backend import Branches, Steps
+from mesa_gabm.backends.token_backend import Branches, Steps
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Usage
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from mesa_gabm.backends.checkpoint import Tokens
 from mesa_gabm.backends.servers.connection import Ask, Connection
-from mesa_gabm.backends.vllm.token_backend import Branches, Steps, TokenBackend
+from mesa_gabm.backends.token_backend import Branches, Steps, TokenBackend
 from mesa_gabm.turns import Score, Usage
 
 SOURCE_SETTINGS = ("revision", "trust_remote_code")

@@ -1,1 +1,1 @@
-"""vLLM, in this process or as a server."""
+"""vLLM in this process."""

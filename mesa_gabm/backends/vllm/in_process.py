@@ -12,8 +12,8 @@ from vllm.platforms import current_platform
 from vllm.sampling_params import MAX_LOGPROB_TOKEN_IDS
 
 from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
+from mesa_gabm.backends.token_backend import Branches, Steps, TokenBackend
 from mesa_gabm.backends.vllm.settings import EngineSettings
-from mesa_gabm.backends.vllm.token_backend import Branches, Steps, TokenBackend
 from mesa_gabm.turns import Usage
 
 _running: list["VllmBackend"] = []

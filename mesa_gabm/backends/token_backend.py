@@ -1,4 +1,4 @@
-"""What vLLM in this process and a vLLM server have in common: both continue lists of tokens."""
+"""What the engines that continue lists of tokens have in common: vLLM and llama.cpp."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
