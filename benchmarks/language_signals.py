@@ -164,7 +164,7 @@ def main(
     prompts = {"token_budget": token_budget, "history_tokens": history_tokens}
     model = RedditModel(data, llm=backend, rng=0, cutoff=cutoff, hours=24 * days, **prompts)
     answer, start = Answer(HeldOut(model).scene), model.training.cutoff
-    learning = Learning(lambda _: answer.cases(-math.inf, start), has_language=False)
+    learning = Learning(lambda _: answer.cases(-math.inf, start), why_no_scores="There is no language model.")
     cheap = model.carry_out(Bayesian(signals=[Features(), Meaning()]).response(answer.name, learning))
     print("Before the cutoff:", ", ".join(f"{one.signal.label} {one.status}" for one in cheap.findings))
     # The last replies leave time for their answers, so that no outcome comes from after the days.

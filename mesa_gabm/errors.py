@@ -9,6 +9,17 @@ class ServerUnavailable(ConnectionError):
     """A server that is down or refuses the key. It stops a study, since every run would fail in turn."""
 
 
+class TokenCapReached(InputError):
+    """The next request could pass the cap on tokens. It stops a study, whose runs share one cap."""
+
+
+class NothingWritten(InputError):
+    """Every attempt at one text was refused or empty."""
+
+
+STOPS_A_STUDY = (ServerUnavailable, TokenCapReached)
+
+
 class UnusedSetting(InputError, UserWarning):
     """A setting that no selector of the run has a use for.
 

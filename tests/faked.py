@@ -14,19 +14,20 @@ class Logged:
 
     identity = {"model": "logged"}  # noqa: RUF012
 
-    def __init__(self, log, kill_at=()):
-        self.log, self.kill_at = Path(log), kill_at
+    def __init__(self, log, kill_at=(), tokens=1):
+        self.log, self.kill_at, self.tokens = Path(log), kill_at, tokens
         self.fingerprint = str(log)
 
     def score(self, requests):
         self._note(requests)
         return [
-            Scores(tuple(-3 * KeyedRandom.of(r.prompt, o).uniform() for o in r.options), Usage(1)) for r in requests
+            Scores(tuple(-3 * KeyedRandom.of(r.prompt, o).uniform() for o in r.options), Usage(self.tokens))
+            for r in requests
         ]
 
     def write(self, requests):
         self._note(requests)
-        return [Text(f"Text {KeyedRandom.of(r.prompt, r.seed).seed()}.", False, Usage(1)) for r in requests]
+        return [Text(f"Text {KeyedRandom.of(r.prompt, r.seed).seed()}.", False, Usage(self.tokens)) for r in requests]
 
     def count_tokens(self, texts):
         return [len(text.split()) for text in texts]
@@ -44,6 +45,8 @@ class Logged:
 class Faked(RedditModel):
     def __init__(self, **arguments):
         log, kill_at = arguments.pop("log"), arguments.pop("kill_at", ())
+        tokens = arguments.pop("tokens", 1)
         super().__init__(
-            llm=Logged(f"{log}-{arguments['rng']}" if arguments.pop("by_seed", False) else log, kill_at), **arguments
+            llm=Logged(f"{log}-{arguments['rng']}" if arguments.pop("by_seed", False) else log, kill_at, tokens),
+            **arguments,
         )

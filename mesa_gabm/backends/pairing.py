@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mesa_gabm.backends.protocol import Backend
+from mesa_gabm.backends.protocol import Backend, commit_size, gives_scores
 from mesa_gabm.turns import Score, Scores, Text, Write
 
 
@@ -16,6 +16,14 @@ class Pair:
     @property
     def identity(self) -> Mapping[str, Any]:
         return {**self.llm.identity, "writer": dict(self.writer.identity)}
+
+    @property
+    def can_score(self) -> bool:
+        return gives_scores(self.llm)
+
+    @property
+    def requests_a_commit(self) -> int:
+        return min(commit_size(self.llm), commit_size(self.writer))
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
         return self.llm.score(requests)

@@ -3,11 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
+from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Answer, Request, Score, Scores, Text, Write
+
+REQUESTS_A_COMMIT = 256
+CANNOT_SCORE = "this engine only writes and cannot score options"
 
 
 class Backend(Protocol):
-    """A language model. Each method answers a list, in order."""
+    """A language model. Each method answers a list, in order.
+
+    It may have two further attributes. `can_score = False` says that it only writes. `requests_a_commit` is how
+    many requests it is handed before their answers are stored, and so the most that a failure can lose.
+    """
 
     @property
     def identity(self) -> Mapping[str, Any]:
@@ -23,11 +31,24 @@ class Backend(Protocol):
         """The length of each text inside a prompt."""
 
 
+def gives_scores(backend: object) -> bool:
+    return getattr(backend, "can_score", True)
+
+
+def commit_size(backend: object) -> int:
+    size = getattr(backend, "requests_a_commit", REQUESTS_A_COMMIT)
+    if not (isinstance(size, int) and size >= 1):
+        raise InputError(f"A backend's requests_a_commit must be a whole number from 1 upward, not {size!r}.")
+    return size
+
+
 def answer_wave(backend: Backend, wave: Sequence[Request]) -> list[Answer]:
     """Answer a wave with one batch of each kind, identical requests once."""
     distinct = dict.fromkeys(wave)
     answers: dict[Request, Answer] = {}
     if scores := [request for request in distinct if isinstance(request, Score)]:
+        if not gives_scores(backend):
+            raise InputError(f"This step needs the language model's scores, and {CANNOT_SCORE}.")
         answers.update(zip(scores, backend.score(scores), strict=True))
     if writes := [request for request in distinct if isinstance(request, Write)]:
         answers.update(zip(writes, backend.write(writes), strict=True))

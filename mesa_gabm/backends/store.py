@@ -14,14 +14,12 @@ from typing import Any, NoReturn, Protocol, TypeVar
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from mesa_gabm.backends.protocol import Backend
+from mesa_gabm.backends.protocol import REQUESTS_A_COMMIT, Backend, commit_size, gives_scores
 from mesa_gabm.errors import InputError
-from mesa_gabm.turns import Score, Scores, Text, Write
+from mesa_gabm.turns import Score, Scores, Text, Usage, Write
 from mesa_gabm.turns.requests import Count
 
 FORMAT_VERSION = 1
-# A kill loses at most the requests of one such batch.
-_REQUESTS_A_COMMIT = 256
 
 
 class Storable(Protocol):
@@ -70,11 +68,24 @@ class ResponseStore:
         with self._transaction() as database:
             return {key: json.loads(answer) for key, answer in database.execute(query, [json.dumps(keys)])}
 
-    def add(self, answers: Mapping[str, Any]) -> None:
-        """Store answers. Where another process was first, its answer stays."""
+    def add(self, answers: Mapping[str, Any], paid: Usage | None = None) -> None:
+        """Store answers, and with them the tokens that they took. Where another process was first, its answer stays."""
         rows = [(key, json.dumps(answer)) for key, answer in answers.items()]
         with self._transaction() as database:
             database.executemany("INSERT OR IGNORE INTO responses VALUES (?, ?)", rows)
+            if paid and paid.tokens:
+                database.execute("CREATE TABLE IF NOT EXISTS spent (prompt_tokens INTEGER, generated_tokens INTEGER)")
+                database.execute(
+                    "INSERT INTO spent VALUES (?, ?)", [int(paid.prompt_tokens), int(paid.generated_tokens)]
+                )
+
+    def spent(self) -> Usage:
+        """The tokens of all the answers that were computed for this store, by any process."""
+        with self._transaction() as database:
+            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'spent'").fetchone():
+                return Usage()
+            read, written = database.execute("SELECT sum(prompt_tokens), sum(generated_tokens) FROM spent").fetchone()
+        return Usage(prompt_tokens=read, generated_tokens=written)
 
     @contextmanager
     def alone(self) -> Iterator[None]:
@@ -111,7 +122,8 @@ class Cache(ResponseStore):
             return super().get(keys)
         return {}
 
-    def add(self, answers: Mapping[str, Any]) -> None:
+    def add(self, answers: Mapping[str, Any], paid: Usage | None = None) -> None:
+        """It serves all runs, so it counts the tokens of none."""
         with self._dispensable():
             super().add(answers)
 
@@ -132,10 +144,14 @@ def probe_store() -> Cache:
     return Cache(cache_folder() / "probes.sqlite")
 
 
-def batches(requests: Iterable[Asked]) -> Iterator[list[Asked]]:
-    """As many requests as one commit holds, sorted so that prompts which start alike stay together."""
+def batches(requests: Iterable[Asked], size: int) -> Iterator[list[Asked]]:
+    """So many requests at a time, sorted so that prompts which start alike stay together."""
     ordered = sorted(requests, key=lambda request: request.prompt)
-    return (ordered[start : start + _REQUESTS_A_COMMIT] for start in range(0, len(ordered), _REQUESTS_A_COMMIT))
+    return (ordered[start : start + size] for start in range(0, len(ordered), size))
+
+
+def _paid(answers: Iterable[Any]) -> Usage:
+    return Usage.total(answer.usage for answer in answers if isinstance(answer, Scores | Text))
 
 
 @dataclass(frozen=True)
@@ -161,6 +177,8 @@ class StoredBackend:
         self._store = store
         self._probes_only = probes_only
         self._identity = dict(backend.identity)
+        self.can_score = gives_scores(backend)
+        self.requests_a_commit = commit_size(backend)
         if probes_only and (fingerprint := getattr(backend, "fingerprint", None)):
             self._identity["fingerprint"] = fingerprint
 
@@ -169,29 +187,39 @@ class StoredBackend:
         return self._backend.identity
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
-        return self._answer(requests, self._backend.score)
+        return self._answer(requests, self._backend.score, self.requests_a_commit)
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
-        return self._answer(requests, self._backend.write)
+        return self._answer(requests, self._backend.write, self.requests_a_commit)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._answer(
-            list(map(Count, texts)), lambda batch: self._backend.count_tokens([one.prompt for one in batch])
+            list(map(Count, texts)),
+            lambda batch: self._backend.count_tokens([one.prompt for one in batch]),
+            REQUESTS_A_COMMIT,
         )
 
     def recall(self, requests: Iterable[Asked]) -> dict[Asked, Any]:
         """The answers that the store holds."""
-        return self._recall({request: self._keys(request) for request in requests})
+        return self._recall(self._keys_of(requests))
 
     def keep(self, answers: Mapping[Any, Any]) -> None:
-        self._store.add({self._keys(request)[0]: request.stored(answer) for request, answer in answers.items()})
+        self._store.add(
+            {self._keys(request)[0]: request.stored(answer) for request, answer in answers.items()},
+            _paid(answers.values()),
+        )
+
+    def _keys_of(self, requests: Iterable[Asked]) -> dict[Asked, list[str]]:
+        return {one: self._keys(one) for one in requests if one.probe or not self._probes_only}
 
     def _keys(self, request: Storable) -> list[str]:
         hashed = (json.dumps([self._identity, content], sort_keys=True) for content in request.contents())
         return [sha256(content.encode()).hexdigest() for content in hashed]
 
-    def _answer(self, requests: Sequence[Asked], compute: Callable[[Sequence[Asked]], list[Any]]) -> list[Any]:
-        keys = {one: self._keys(one) for one in requests if one.probe or not self._probes_only}
+    def _answer(
+        self, requests: Sequence[Asked], compute: Callable[[Sequence[Asked]], list[Any]], size: int
+    ) -> list[Any]:
+        keys = self._keys_of(requests)
         if not keys:
             return compute(requests)
         answers = self._recall(keys)
@@ -201,9 +229,14 @@ class StoredBackend:
                 answers = self._recall(keys)
             # A probe and a live request can have one key. They get one answer, or a replay would differ.
             missing = {own[0]: request for request, own in keys.items() if request not in answers}
-            for batch in batches([*missing.values(), *(one for one in dict.fromkeys(requests) if one not in keys)]):
+            for batch in batches(
+                [*missing.values(), *(one for one in dict.fromkeys(requests) if one not in keys)], size
+            ):
                 answers.update(zip(batch, compute(batch), strict=True))
-                self._store.add({keys[one][0]: one.stored(answers[one]) for one in batch if one in keys})
+                self._store.add(
+                    {keys[one][0]: one.stored(answers[one]) for one in batch if one in keys},
+                    _paid(map(answers.get, batch)),
+                )
         for request in keys.keys() - answers.keys():
             answers[request] = request.restored(request.stored(answers[missing[keys[request][0]]]))
         return [answers[request] for request in requests]

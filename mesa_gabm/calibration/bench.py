@@ -16,6 +16,10 @@ Progress = Callable[[str, int, int], None]
 _REQUESTS_A_REPORT = 128
 
 
+def require_scores_to_test(model: GenerativeModel) -> None:
+    model.language.require_scores("The rate test", "Use another engine, or test the other signals with llm none.")
+
+
 class Bench:
     """A model with a Bayesian selector, whose settings and probes the tests use.
 
@@ -28,6 +32,8 @@ class Bench:
             raise InputError("Testing calibration needs the bayesian selector.")
         if needs_language and not model.language:
             raise InputError("The rate test and the agency test need a language model.")
+        if needs_language:
+            require_scores_to_test(model)
         self.model, self.selector = model, model.selector
         # The paper's selector is tested at the weight given, or else at its own.
         self.beta = 1.0 if model.selector.beta == "fit" else model.selector.beta
@@ -44,7 +50,7 @@ class Bench:
                 batch = ordered[start : start + _REQUESTS_A_REPORT]
                 answers.update(zip(batch, self.model.language.answer(batch), strict=True))
                 for request in batch:
-                    self.model.usage.add(answers[request].usage)
+                    self.model.usage.note(answers[request])
             return [answers[request] for request in wave]
 
         if self._progress:

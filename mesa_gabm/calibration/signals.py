@@ -89,7 +89,7 @@ class _Scorer:
     def __init__(self, bench: Bench, training: Sequence[Case], test: Sequence[Case], dear_cases: int) -> None:
         self._bench, self._training, self._test, self._dear_cases = bench, training, test, dear_cases
         self._selector = bench.selector if bench.selector.signals is not None else replace(bench.selector, beta="fit")
-        self.learning = Learning(self._training_of, bool(bench.model.language))
+        self.learning = Learning(self._training_of, bench.model.language.why_no_scores)
         self.read: set[int] = set()
 
     def _training_of(self, name: str) -> list[Case]:
@@ -131,7 +131,7 @@ class _Scorer:
     def _on_probes(self, response: Response, stage: str, cases: Sequence[Case]) -> list[np.ndarray]:
         """Assumed signals with too few training cases get their offsets from the model's probes."""
         model, selector = self._bench.model, replace(self._selector, beta="fit", signals=response.on_probes)
-        learning = Learning(self._training_of, bool(model.language))
+        learning = Learning(self._training_of, model.language.why_no_scores)
         situation = Situation(model.noise, model.noise, model.probes, learning)
         return self._bench.run(stage, together(selector.probabilities(case.decision, situation) for case in cases))
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from mesa_gabm.backends import DEFAULT_LLM
+from mesa_gabm.calibration.bench import require_scores_to_test
 from mesa_gabm.cli import options
 from mesa_gabm.cli.display import console, progress_bar, show, show_usage
 from mesa_gabm.errors import InputError
@@ -27,6 +28,9 @@ def calibration(
     server: options.Server = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
+    token_cap: options.TokenCap = None,
+    prompt_price: options.PromptPrice = None,
+    written_price: options.WrittenPrice = None,
     seed: options.Seed = 0,
     since: options.Since = None,
     cutoff: Annotated[str | None, Option(help="The end of training, in UTC. Default: near the data's end.")] = None,
@@ -42,7 +46,15 @@ def calibration(
 ) -> None:
     """Test which signals predict real decisions, and whether a language model hits the rates."""
     parameters = options.parameters(
-        assignments, beta=beta, since=since, cutoff=cutoff, hours=hours, subreddit=subreddit
+        assignments,
+        beta=beta,
+        since=since,
+        cutoff=cutoff,
+        hours=hours,
+        subreddit=subreddit,
+        token_cap=token_cap,
+        prompt_price=prompt_price,
+        written_price=written_price,
     )
     settings, folder = RedditSettings.check(parameters), RunFolder(out)
     if settings.preset == "paper":
@@ -55,6 +67,7 @@ def calibration(
         model = RedditModel(
             trace, "bayesian", llm, backend, options.engine_settings(engine), seed, server, **parameters
         )
+        require_scores_to_test(model)
         folder.attach(model, command="calibration", users=users, feeds=feeds, cases=cases)
     console.print(f"Cutoff: {as_text(start)}. Testing on the {length:g} hours after it.")
     with progress_bar("Finding real decisions", None, model.usage) as bar:
@@ -66,5 +79,5 @@ def calibration(
     results.save(folder, model)
     show(summarise_calibration(results.metrics()))
     if model.language:
-        show_usage(model.usage)
+        show_usage(model.usage, folder.read_record(folder.path)["spent"])
     console.print(f"Saved in {out}, with the weights in weights.csv. To read it all, open {out / 'report.html'}")

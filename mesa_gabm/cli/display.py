@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from mesa_gabm.reporting.blocks import Heading, Words
+from mesa_gabm.reporting.blocks import Heading, Json, Words
+from mesa_gabm.reporting.methods import spending_in_words
 from mesa_gabm.turns import Usage
 
 # Without markup, brackets in people's text and in paths stay as they are.
@@ -32,11 +33,18 @@ def progress_bar(description: str, total: int | None, usage: object) -> Iterator
         yield progress
 
 
-def show_usage(usage: Usage) -> None:
+def show_usage(usage: Usage, spent: Json) -> None:
     console.print(
         f"Tokens: {usage.prompt_tokens:,} in prompts, {usage.computed_prompt_tokens:,} computed, "
         f"{usage.generated_tokens:,} written. Stored responses used: {usage.stored_responses_used:,}."
     )
+    if "cost" in spent or spent["prompt_tokens"] + spent["generated_tokens"] != usage.tokens:
+        console.print(spending_in_words(spent))
+    if usage.refused_texts or usage.empty_texts:
+        console.print(
+            f"Of {usage.texts:,} texts, the language model refused {usage.refused_texts:,} and left "
+            f"{usage.empty_texts:,} empty. None of these was taken for a post, a message or an answer."
+        )
 
 
 def show(blocks: Iterable[Words]) -> None:

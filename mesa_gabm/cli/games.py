@@ -42,6 +42,9 @@ def games(
     server: options.Server = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
+    token_cap: options.TokenCap = None,
+    prompt_price: options.PromptPrice = None,
+    written_price: options.WrittenPrice = None,
     seed: options.Seed = 0,
     preset: Annotated[
         str | None, Option(help="paper (default), or humans for the shipped experiments' designs.")
@@ -55,7 +58,15 @@ def games(
     personas: Annotated[Path | None, Option(help="A table of who the players are, with a row a person.")] = None,
 ) -> None:
     """Predict what people would do in a game, and compare the players with each other and with real people."""
-    parameters = options.parameters(assignments, beta=beta, agents=agents, preset=preset)
+    parameters = options.parameters(
+        assignments,
+        beta=beta,
+        agents=agents,
+        preset=preset,
+        token_cap=token_cap,
+        prompt_price=prompt_price,
+        written_price=written_price,
+    )
     chosen = resolved(game, Path.cwd(), "game")
     split_parameters(chosen, parameters)
     folder, settings, names = (RunFolder(out), options.engine_settings(engine), options.pairs(columns, "--column"))
@@ -88,7 +99,7 @@ def games(
     show(summarise_humans(run.metrics["humans"]))
     show(summarise_paper(run.metrics["paper"]))
     show(evidence(run))
-    show_usage(model.usage)
+    show_usage(model.usage, run.info["spent"])
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
 
 

@@ -23,6 +23,11 @@ Server = Annotated[str | None, Option(metavar="URL", help="The server that runs 
 Engine = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A setting of the engine, such as dtype.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any parameter of the model.")]
 Beta = Annotated[str | None, Option(help="fit (default), or an assumed weight for the language model's opinion.")]
+TokenCap = Annotated[
+    int | None, Option(help="Stop before passing so many tokens in all. Repeat with a higher cap to go on.")
+]
+PromptPrice = Annotated[float | None, Option(help="The price of a million tokens in prompts, to report the cost.")]
+WrittenPrice = Annotated[float | None, Option(help="The price of a million written tokens.")]
 Seed = Annotated[int, Option(help="The seed of every random choice.")]
 Subreddit = Annotated[str | None, Option(help="The subreddit to keep, where the data holds several.")]
 Since = Annotated[str | None, Option(help="The start of training, in UTC. Default: the data's start.")]

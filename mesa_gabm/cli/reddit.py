@@ -32,6 +32,9 @@ def reddit(
     server: options.Server = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
+    token_cap: options.TokenCap = None,
+    prompt_price: options.PromptPrice = None,
+    written_price: options.WrittenPrice = None,
     seed: options.Seed = 0,
     since: options.Since = None,
     cutoff: options.Cutoff = None,
@@ -49,6 +52,9 @@ def reddit(
         subreddit=subreddit,
         preset=preset,
         writer=writer,
+        token_cap=token_cap,
+        prompt_price=prompt_price,
+        written_price=written_price,
     )
     RedditSettings.check(parameters)
     folder = RunFolder(out)
@@ -81,7 +87,7 @@ def reddit(
     console.print()
     show(summarise_reddit(run.metrics))
     show(evidence(run))
-    show_usage(model.usage)
+    show_usage(model.usage, run.info["spent"])
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
 
 

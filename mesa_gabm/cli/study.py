@@ -29,6 +29,9 @@ def study(
     server: options.Server = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
+    token_cap: options.TokenCap = None,
+    prompt_price: options.PromptPrice = None,
+    written_price: options.WrittenPrice = None,
     ray: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Ray cluster to spread the seeds over, or local.")
     ] = None,
@@ -56,6 +59,10 @@ def study(
         engine=plan.parameters.get("engine", {}) | settings if settings else None,
     )
     plan = plan.with_parameters(**{key: _as_typed_here(plan, key, value) for key, value in given.items()})
+    plan = plan.check(
+        dict(plan)
+        | options.parameters(None, token_cap=token_cap, prompt_price=prompt_price, written_price=written_price)
+    )
     if precision:
         plan = plan.check(dict(plan) | {"precision": _margins(precision)})
     if wording:
@@ -87,7 +94,7 @@ def study(
     for key, names in [("headline", plan.headline), ("precision", plan.precision)]:
         if isinstance(names, list | dict) and (unknown := [name for name in names if name not in known]):
             console.print(f"No run has the outcome {unknown[0]!r} of the {key}. summary.csv lists all that there are.")
-    show_usage(Usage(**results.info["usage"]))
+    show_usage(Usage(**results.info["usage"]), results.info["spent"])
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
     if results.failures:
         raise InputError(_failures(results))
@@ -133,6 +140,8 @@ def _show_estimate(plan: Study) -> None:
         "and a model that needs the fewest probes. Budget up to twice as much, "
         "and more if the model's opinion proves to be worth a fitted weight.",
     )
+    if (cost := plan.bill(usage).get("cost")) is not None:
+        console.print(f"At the prices given, those tokens cost about {float(f'{cost:.2g}'):,g}.")
 
 
 def _failures(results: StudyResults) -> str:

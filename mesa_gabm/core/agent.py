@@ -3,6 +3,8 @@
 import math
 import sys
 from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -13,9 +15,12 @@ import numpy as np
 from mesa_gabm.core.memory import Memories
 from mesa_gabm.core.model import GenerativeModel
 from mesa_gabm.core.surveys import Respondent
+from mesa_gabm.errors import NothingWritten
 from mesa_gabm.selection import ActionSelector, Decision
 from mesa_gabm.turns import KeyedRandom, Score, Text, Turn, Write, ask
 from mesa_gabm.turns.waves import Running
+
+_ATTEMPTS = 5
 
 
 class GenerativeAgent(mesa.Agent):
@@ -29,6 +34,8 @@ class GenerativeAgent(mesa.Agent):
     model: GenerativeModel
 
     def __init__(self, model: GenerativeModel, name: str | None = None, selector: ActionSelector | None = None) -> None:
+        if selector and model.language.only_writes:
+            selector.require_no_scores()
         super().__init__(model)
         self.name = type(self).__name__ if name is None else name
         self._namesake = model.namesakes[self.name] = model.namesakes[self.name] + 1
@@ -125,13 +132,28 @@ class GenerativeAgent(mesa.Agent):
         return running.result
 
     def write(self, prompt: str, **sampling: Any) -> Turn[str]:
-        """Free text, which is empty under the null model. `sampling` takes any field of `Write`."""
-        if text := (yield from self.draft(prompt, **sampling)).text.strip():
-            self.memories.wrote(text)
+        """Free text, which is empty under the null model alone. `sampling` takes any field of `Write`."""
+        if not self.model.language:
+            return ""
+        text = yield from self.usable_draft(prompt, lambda draft: draft.words, self.noise, **sampling)
+        self.memories.wrote(text)
         return text
 
+    def usable_draft(
+        self, prompt: str, tidy: Callable[[Text], str], noise: Callable[[str], KeyedRandom], **sampling: Any
+    ) -> Turn[str]:
+        """The first draft of which tidying leaves anything. A `seed` that is given serves the first attempt."""
+        for _ in range(_ATTEMPTS):
+            seed = sampling.pop("seed") if "seed" in sampling else noise("write").seed()
+            if text := tidy((yield from self.draft(prompt, seed=seed, **sampling))):
+                return text
+            self.model.counts["empty_texts_retried"] += 1
+        raise NothingWritten(
+            f"The language model refused or wrote nothing {_ATTEMPTS} times running. Try another, in a new folder."
+        )
+
     def draft(self, prompt: str, **sampling: Any) -> Turn[Text]:
-        """As `write`, but gives the backend's whole answer, which says whether it was cut off. It is not remembered."""
+        """As `write`, but gives the backend's whole answer, which may be cut off, refused or empty. Not remembered."""
         if not self.model.language:
             return Text("")
         settings = self.model.settings
@@ -140,4 +162,4 @@ class GenerativeAgent(mesa.Agent):
         defaults |= {} if "seed" in sampling else {"seed": self.noise("write").seed()}
         text = yield from ask(request := Write(prompt, **defaults | sampling))
         self.model.counts["texts_cut_off"] += text.cut_off and not request.is_enough(text.text)
-        return text
+        return replace(text, text="") if text.refused else text

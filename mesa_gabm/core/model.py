@@ -14,7 +14,7 @@ import pandas as pd
 
 from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core.interventions import Call, Intervention, Interventions, ScaleRates, Timeline
-from mesa_gabm.core.language import Language, is_null
+from mesa_gabm.core.language import Language, require_served
 from mesa_gabm.core.settings import Settings
 from mesa_gabm.core.surveys import Respondent, Survey, SurveyLog
 from mesa_gabm.core.tables import number_or_none
@@ -76,10 +76,11 @@ class GenerativeModel(mesa.Model):
         selector = selector or "bayesian"
         self.selector = self.settings.selector(selector)
         self.unused_settings = self.settings.unused(self.populations_given(selector))
-        if is_null(llm):
-            self.selector.require_no_language()
+        require_served(self.selector, llm, backend)
         context = self.settings.token_budget + self.settings.max_tokens + _CONTEXT_MARGIN
-        self.language = Language(llm, backend, engine, context, server, self.settings.own_writer)
+        self.language = Language(
+            llm, backend, engine, context, server, self.settings.own_writer, self.settings.token_cap
+        )
         self.noise = KeyedRandom.of(self.seed)
         self.usage = Usage()
         self.counts = Counter(texts_cut_off=0, decisions_without_probes=0)
@@ -89,7 +90,9 @@ class GenerativeModel(mesa.Model):
         self._probes: dict[str, Probes] = {}
         self._probe_source: Callable[[], GenerativeModel] | None = None
         self._control: GenerativeModel | None = None
-        self.learning = Learning(self._cases, bool(self.language), draw_of(self.seed), self._kept_findings, self._pilot)
+        self.learning = Learning(
+            self._cases, self.language.why_no_scores, draw_of(self.seed), self._kept_findings, self._pilot
+        )
         self._only_the_clock = False
 
     def populations_given(self, selector: str | ActionSelector) -> Iterable[object]:
@@ -260,6 +263,7 @@ class GenerativeModel(mesa.Model):
                 self._control = control
                 if self.language:
                     control.language.engine = self.language.backend
+                    control.language.spending = self.language.spending
         return self._control or self
 
     def probes(self, name: str) -> Probes:

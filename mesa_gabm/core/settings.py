@@ -5,10 +5,11 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from mesa_gabm.errors import InputError, UnusedSetting
 from mesa_gabm.selection import ActionSelector, Bayesian, CountedPrior, SolvedOffsets, make_selector
+from mesa_gabm.turns import Usage
 
 _SELECTOR_SETTINGS = {"beta", "signals", "estimator", "reasoning", "probe_tolerance", "max_probes"}
 _EXPONENT = re.compile(r"\d+(\.\d+)?[eE]\+?\d+")
@@ -49,7 +50,35 @@ class Checked(BaseModel):
             raise InputError(f"{name} cannot be {fault['input']!r}: {reason}." if name else f"{reason}.") from None
 
 
-class Settings(Checked):
+class Budget(Checked):
+    """What may be spent, and at what price. It changes no result, so it is no part of a run's identity.
+
+    Attributes:
+        token_cap: The most tokens, in prompts and written, over all the commands that it takes to finish.
+        prompt_price: The price of a million tokens in prompts, in any currency.
+        written_price: The price of a million written tokens.
+    """
+
+    token_cap: int | None = Field(None, ge=0)
+    prompt_price: float | None = Field(None, ge=0)
+    written_price: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _has_both_prices(self) -> Self:
+        if (self.prompt_price is None) != (self.written_price is None):
+            raise ValueError("A cost needs both prompt_price and written_price")
+        return self
+
+    def bill(self, spent: Usage, complete: bool = True) -> dict[str, Any]:
+        """The entry `spent` of a record. It is not `complete` where a release that kept no count did some work."""
+        bill = {"prompt_tokens": spent.prompt_tokens, "generated_tokens": spent.generated_tokens, "complete": complete}
+        if self.prompt_price is None or self.written_price is None:
+            return bill
+        cost = (spent.prompt_tokens * self.prompt_price + spent.generated_tokens * self.written_price) / 1e6
+        return bill | {"prompt_price": self.prompt_price, "written_price": self.written_price, "cost": round(cost, 9)}
+
+
+class Settings(Budget):
     """The parameters that all generative models share. A model with more extends this class."""
 
     beta: Annotated[float, Field(ge=0)] | Literal["fit"] = "fit"
@@ -108,7 +137,7 @@ class Settings(Checked):
 
     def recorded(self) -> dict[str, Any]:
         """The settings as JSON values, less those that the selector's description holds or that change no result."""
-        return self.model_dump(mode="json", exclude={*_SELECTOR_SETTINGS, "keep_prompts"})
+        return self.model_dump(mode="json", exclude={*_SELECTOR_SETTINGS, *Budget.model_fields, "keep_prompts"})
 
 
 def _is_on(value: object) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.interventions import Interventions
-from mesa_gabm.core.language import is_null
+from mesa_gabm.core.language import is_null, require_scores_of, require_served
 from mesa_gabm.core.model import Seed
 from mesa_gabm.errors import InputError
 from mesa_gabm.games.evaluation import (
@@ -115,6 +115,8 @@ class GameModel(GenerativeModel):
         self._wording = Wording(read_personas(personas), settings.framing, settings.instructions)
         if self._wording.given and is_null(llm):
             raise InputError(f"Only a language model can read {self._wording.given[0]}, and llm is none.")
+        if self._wording.given:
+            require_scores_of(llm, backend, f"Reading {self._wording.given[0]}", "Use another engine.")
         self._populations = populations_of(
             players or selector or (list(MINDS) if is_null(llm) else "bayesian"), settings, self._wording
         )
@@ -125,7 +127,7 @@ class GameModel(GenerativeModel):
         self.player_counts = {
             name: self._players_in(one, settings) * len(self.populations) for name, one in self.games.items()
         }
-        self._check_playable(has_language=not is_null(llm))
+        self._check_playable(llm, backend)
         self._means = RunningMeans(self.games.values(), self.populations)
         first = next((one.given for one in self._populations if not one.minds), None)
         super().__init__(first, None if null else llm, backend, engine, rng, settings, server, interventions)
@@ -312,11 +314,10 @@ class GameModel(GenerativeModel):
             return f"The effect of the {given} is not estimable, since none of these players reads words."
         return f"The effect of the {given} is assumed: it is the language model's reading, and no interval covers it."
 
-    def _check_playable(self, has_language: bool) -> None:
+    def _check_playable(self, llm: str | Path | Backend | None, backend: str | None) -> None:
         check_size(self.games, self.player_counts)
         for selector in self.selectors.values():
-            if not has_language:
-                selector.require_no_language()
+            require_served(selector, llm, backend)
             for basis in self._bases.values() if selector.uses_rates else ():
                 game, targets = basis.setup.game, basis.setup.targets
                 if not (reads_features(selector) and all(basis.weighted_rates(game, one) for one in targets.lacking)):

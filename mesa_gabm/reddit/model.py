@@ -12,7 +12,7 @@ import pandas as pd
 from mesa_gabm.backends import DEFAULT_LLM, Backend
 from mesa_gabm.core import GenerativeAgent, GenerativeModel
 from mesa_gabm.core.interventions import Interventions, name_of
-from mesa_gabm.core.language import is_null
+from mesa_gabm.core.language import is_null, require_scores_of
 from mesa_gabm.core.model import Seed
 from mesa_gabm.core.surveys import Respondent
 from mesa_gabm.errors import InputError
@@ -54,6 +54,7 @@ _LONGEST_BACKLOG = 64
 _COUNTS = (
     "empty_texts_retried",
     "copied_texts_retried",
+    "texts_from_a_bare_page",
     "histories_shortened",
     "feeds_shortened",
     "threads_shortened",
@@ -98,6 +99,8 @@ class RedditModel(GenerativeModel):
         self._log = ActionLog()
         if settings.preset == "paper" and is_null(llm):
             selector = selector or "puppeteered"
+        if settings.preset == "paper":
+            require_scores_of(llm, backend, "The paper's set-up", "Use another engine, or the default preset.")
         super().__init__(selector, llm, backend, engine, rng, settings, server, interventions)
         self.counts.update(dict.fromkeys(_COUNTS, 0))
         self.forum = Forum.of(self.training)

@@ -14,6 +14,14 @@ _MESA = (
 )
 
 
+def spending_in_words(spent: Json) -> str:
+    """The entry `spent` of a run's or a study's record."""
+    tokens = f"{spent['prompt_tokens']:,} tokens in prompts and {spent['generated_tokens']:,} written"
+    cost = f" At the prices given, they cost {spent['cost']:,.4f}." if "cost" in spent else ""
+    missing = "" if spent["complete"] else " This leaves out what an earlier release spent, which kept no count."
+    return f"Spent in all, earlier commands included: {tokens}.{cost}{missing}"
+
+
 def describe_methods(info: Json, parameters: Json, sources: Iterable[str]) -> Iterator[Block]:
     """From a run's record, its parameters as its domain words them, and what the domain wants cited."""
     purpose = info.get("purpose", {})
@@ -24,5 +32,7 @@ def describe_methods(info: Json, parameters: Json, sources: Iterable[str]) -> It
         "Versions", {"mesa-gabm": info["package"], **info["versions"], **engine, "data hash": info.get("data_hash")}
     )
     yield table_of_values("Work done, and retries and truncations", info["usage"] | info["counts"])
+    if info["engine"] and info.get("spent"):
+        yield spending_in_words(info["spent"])
     cited = (f"mesa-gabm {info['package']}.", _METHOD, *sources, _MESA)
     yield Table(("Cite",), "Sources", [(source,) for source in cited])

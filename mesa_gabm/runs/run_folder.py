@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import read_table
 
+from mesa_gabm.backends import ResponseStore
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.reporting.evidence import in_brief
@@ -23,6 +24,7 @@ from mesa_gabm.runs.folders import REPORT, Folder, changes
 from mesa_gabm.runs.recording import as_json, own_arguments
 from mesa_gabm.runs.report import run_report
 from mesa_gabm.runs.run import Run
+from mesa_gabm.turns import Usage
 
 _EXTRAS = "extras.json"
 
@@ -156,7 +158,7 @@ class RunFolder(Folder):
             raise self.refusal("holds a run with these parameters but other results")
         if all(file.exists() for file in [*files.values(), self.path / "metrics.json"]):
             self._write_extras(run)
-            self.write_json(self.record, record | {"usage": run.info["usage"]})
+            self.write_json(self.record, record | {name: run.info[name] for name in ("usage", "spent")})
         else:
             self._write(run)
 
@@ -175,6 +177,24 @@ class RunFolder(Folder):
         if (earlier := self.earlier()) and (differences := list(changes(earlier, description, model.defaults()))):
             raise self.refusal(f"holds a different run ({'; '.join(differences[:3])})")
 
+    def _spent(self, model: GenerativeModel) -> dict[str, Any]:
+        """The tokens of all the commands that the run took. A replay that names no prices keeps the recorded ones."""
+        recorded = (self.earlier() or {}).get("spent")
+        if recorded and self._finished_before and model.settings.prompt_price is None:
+            return recorded
+        return model.settings.bill(self.spent(), self.counts_all_tokens())
+
+    def spent(self) -> Usage:
+        """The tokens that the run has taken so far, whether or not it has finished."""
+        return ResponseStore(self.responses).spent() if self.responses.exists() else Usage()
+
+    def counts_all_tokens(self) -> bool:
+        """False for a run with a language model that was begun by a release which kept no count."""
+        record = self.earlier()
+        if record is None or not record.get("engine"):
+            return True
+        return "spent" in record and (record["spent"] or {}).get("complete", True)
+
     def _info(self, model: GenerativeModel, finished: bool) -> dict[str, Any]:
         if not self.description:
             raise InputError("Attach the model to the folder before it runs, and save it afterwards.")
@@ -186,6 +206,7 @@ class RunFolder(Folder):
             **self.description,
             "evidence": in_brief(model.evidence()["signals"]),
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},
+            "spent": self._spent(model) if finished else None,
             "counts": dict(model.counts),
         }
 

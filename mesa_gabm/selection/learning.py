@@ -101,6 +101,7 @@ class Learning:
 
     Attributes:
         cases: Gives the real decisions of a name from before the cutoff, in order of time, or None.
+        why_no_scores: The reason to go without the signals that ask a language model, if there is one.
         draw: Which draw of the fitted weights the run uses.
         kept: Findings that runs with the same cases share, of the signals that ask no language model.
         pilot: Gives the decisions of a name from an untreated run with no text, on which `Features` is anchored.
@@ -108,7 +109,7 @@ class Learning:
     """
 
     cases: Callable[[str], Sequence[Case] | None] = _no_cases
-    has_language: bool = True
+    why_no_scores: str | None = None
     draw: int = 0
     kept: Callable[[str], dict[Hashable, Finding]] | None = None
     pilot: Callable[[str], Sequence[Decision]] | None = None
@@ -143,8 +144,8 @@ class Learning:
         findings: list[Finding] = []
         for index, signal in enumerate(ordered):
             key = tuple(ordered[: index + 1])
-            if signal.needs_language and not self.has_language:
-                findings.append(Finding(signal, "absent", note="There is no language model."))
+            if signal.needs_language and self.why_no_scores:
+                findings.append(Finding(signal, "absent", note=self.why_no_scores))
             elif key in kept:
                 findings.append(kept[key])
             else:

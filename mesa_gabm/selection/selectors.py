@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mesa_gabm.backends.protocol import CANNOT_SCORE
 from mesa_gabm.errors import InputError
 from mesa_gabm.selection.decision import Decision, Probes
 from mesa_gabm.selection.estimators import CountedPrior, Estimator, SolvedOffsets, corrected
@@ -44,6 +45,7 @@ class ActionSelector(ABC):
 
     Attributes:
         needs_language: Whether it cannot do without a language model.
+        needs_scores: Whether that model must score options, and not only write. Default: `needs_language`.
         uses_rates: Whether a decision's rates can move its probabilities.
         gives_rates: Whether its probabilities are the rates, whatever the agent sees.
         signals_in_use: The signals that it weighs, or None if it has no such thing.
@@ -58,6 +60,10 @@ class ActionSelector(ABC):
         return False
 
     @property
+    def needs_scores(self) -> bool:
+        return self.needs_language
+
+    @property
     def uses_rates(self) -> bool:
         return True
 
@@ -69,6 +75,14 @@ class ActionSelector(ABC):
         if self.needs_language:
             name = type(self).__name__.lower()
             raise InputError(f"The {name} selector needs a language model. With llm none, use puppeteered.")
+
+    def require_no_scores(self) -> None:
+        if self.needs_scores:
+            raise InputError(
+                f"The {type(self).__name__.lower()} selector, as it is set, needs the language model's scores, and "
+                f"{CANNOT_SCORE}. Use another engine, puppeteered, or bayesian with no number for beta, no reasoning, "
+                "and neither Opinion nor Question among its signals."
+            )
 
     def with_estimator(self, estimator: Estimator) -> "ActionSelector":
         """The selector with the model's estimator, if it needs one and has none."""
@@ -159,6 +173,10 @@ class Bayesian(ActionSelector):
     def needs_language(self) -> bool:
         asks = any(signal.needs_language and signal.weight != 0 for signal in self.signals or ())
         return asks or self.beta not in ("fit", 0)
+
+    @property
+    def needs_scores(self) -> bool:
+        return self.needs_language or (self.reasoning and not self.gives_rates)
 
     @property
     def gives_rates(self) -> bool:

@@ -12,7 +12,8 @@ import pandas as pd
 
 from mesa_gabm.backends import ResponseStore
 from mesa_gabm.core import GenerativeModel
-from mesa_gabm.errors import InputError, ServerUnavailable
+from mesa_gabm.core.spending import Spending
+from mesa_gabm.errors import STOPS_A_STUDY, InputError
 from mesa_gabm.runs import RunFolder
 from mesa_gabm.runs.folders import changes
 from mesa_gabm.studies.inference.basis import Basis
@@ -42,17 +43,23 @@ class Result:
     error: str | None = None
 
 
+def spent_by(runs: Sequence[PlannedRun], out: Path) -> Usage:
+    """The tokens that these runs have taken so far, those that stopped or failed included."""
+    return Usage.total(RunFolder(out / run.folder).spent() for run in runs)
+
+
 def execute(
     study: Study,
     runs: Sequence[PlannedRun],
     out: Path,
     at_once: int,
+    spending: Spending,
     watch: Callable[[GenerativeModel], None] | None = None,
 ) -> Iterator[Result]:
     """Run, continue or replay each run in its folder, `at_once` side by side.
 
     The runs share their answers, so arms stay identical until something sets them apart, even on an engine
-    whose answers depend on the batch.
+    whose answers depend on the batch. They share `spending` too.
     """
     with TemporaryDirectory(prefix="mesa-gabm-") as scratch:
         shared = ResponseStore(Path(scratch) / "shared.sqlite")
@@ -61,7 +68,7 @@ def execute(
             started: dict[GenerativeModel, tuple[PlannedRun, RunFolder]] = {}
             for run in runs[start : start + at_once]:
                 try:
-                    folder, model = _start(study, run, out, (shared, earlier.get(run.seed)), engines)
+                    folder, model = _start(study, run, out, (shared, earlier.get(run.seed)), engines, spending)
                 except Exception as error:
                     yield _failure(run, error)
                     continue
@@ -101,9 +108,13 @@ def _start(
     out: Path,
     stores: tuple[ResponseStore, ResponseStore | None],
     engines: dict[str, dict[str, Any]],
+    spending: Spending,
 ) -> tuple[RunFolder, GenerativeModel]:
     folder, model = RunFolder(out / run.folder), study.build(run)
+    if model.settings.token_cap is not None:
+        raise InputError("A study has one cap for all its runs, so give token_cap to the study and not to its model.")
     model.language.share(*stores)
+    model.language.spending = spending
     earlier = engines.get(study.engine_choice(run)) if model.language and folder.earlier() is None else None
     if earlier and (differences := list(changes(earlier, json.loads(json.dumps(model.language.identity))))):
         raise InputError(f"The study's other runs used another engine ({'; '.join(differences)}).")
@@ -125,7 +136,7 @@ def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFo
 
 
 def _failure(run: PlannedRun, error: Exception) -> Result:
-    if isinstance(error, ServerUnavailable):
+    if isinstance(error, STOPS_A_STUDY):
         raise error
     if isinstance(error, InputError | OSError):
         return Result(run, error=str(error))

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from mesa_gabm.backends import answer_wave
-from mesa_gabm.backends.store import batches
 from mesa_gabm.core import GenerativeModel
-from mesa_gabm.errors import ServerUnavailable
+from mesa_gabm.errors import STOPS_A_STUDY
 from mesa_gabm.turns import Answer, Request, Turn, Usage
 from mesa_gabm.turns.waves import Running, next_served
 
@@ -37,7 +35,7 @@ class _Runner:
         self.answers |= answers
 
     def fail(self, error: Exception) -> None:
-        if isinstance(error, ServerUnavailable):
+        if isinstance(error, STOPS_A_STUDY):
             raise error
         self.wave, self.error = None, error
 
@@ -82,7 +80,7 @@ def _serve_or_blame(runners: Sequence[_Runner]) -> None:
     try:
         _serve(runners)
     except Exception as error:
-        if len(runners) == 1 or isinstance(error, ServerUnavailable):
+        if len(runners) == 1 or isinstance(error, STOPS_A_STUDY):
             runners[0].fail(error)
             return
         for runner in runners:
@@ -96,9 +94,10 @@ def _serve(runners: Sequence[_Runner]) -> None:
         for request in runner.wave or ():
             if request not in runner.answers:
                 askers[request].append(runner)
-    for batch in batches(askers):
+    language = runners[0].model.language
+    for served in language.serve(list(askers), language.shared) if askers else ():
         got: dict[_Runner, dict[Request, Answer]] = defaultdict(dict)
-        for request, answer in zip(batch, answer_wave(runners[0].model.language.shared, batch), strict=True):
+        for request, answer in served.items():
             first, *others = askers[request]
             got[first][request] = answer
             for other in others:

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from mesa_gabm.core import GenerativeModel
-from mesa_gabm.core.settings import Checked, Settings
+from mesa_gabm.core.settings import Budget, Settings
 from mesa_gabm.errors import InputError, UnusedSetting
 from mesa_gabm.runs.recording import described
 from mesa_gabm.studies.inference.intervals import MOST_SEEDS
@@ -83,7 +83,7 @@ def _one_as_list(names: object) -> object:
     return [names] if isinstance(names, str) else names
 
 
-class Study(Checked):
+class Study(Budget):
     """Every condition runs at every cell of the grid with every seed. docs/topics/studies.md explains the fields.
 
     Attributes:
@@ -127,6 +127,11 @@ class Study(Checked):
             raise ValueError(f"The results have a column {taken[0]!r} of their own, so vary that in conditions")
         if {"rng", "seed", "seeds"} & (fixed | self.grid.keys()):
             raise ValueError("Give the seeds as seeds, above the first [table]")
+        if misplaced := sorted(Budget.model_fields.keys() & (fixed | self.grid.keys())):
+            option = "--" + misplaced[0].replace("_", "-")
+            raise ValueError(
+                f"{misplaced[0]} is for the whole study, so give it as {option} or above the first [table]"
+            )
         if (count := math.prod(map(len, [self.seeds, self.conditions, *self.grid.values()]))) > _MOST_RUNS:
             raise ValueError(f"The study has {count:,} runs, and the limit is {_MOST_RUNS:,}")
         if odd := [name for name, (low, high) in self.ranges.items() if not low < high]:

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from mesa_gabm.core import GenerativeModel
+from mesa_gabm.core.spending import Spending
 from mesa_gabm.errors import InputError
 from mesa_gabm.runs import RunFolder, domain_of
 from mesa_gabm.runs.folders import changes
 from mesa_gabm.studies.cluster import execute_on_ray
 from mesa_gabm.studies.effects import paired_effects, summarise
-from mesa_gabm.studies.execution import Result, execute
+from mesa_gabm.studies.execution import Result, execute, spent_by
 from mesa_gabm.studies.inference.basis import Basis
 from mesa_gabm.studies.nested import root
 from mesa_gabm.studies.plan import Study, read_study
@@ -91,6 +92,7 @@ def _complete(
     if not (earlier := folder.earlier()) or not earlier["finished"]:
         folder.write_json(folder.record, _info(study, [Result(run) for run in study.runs], finished=False))
     path, ended = folder.path.resolve(), {}
+    spending = Spending(study.token_cap, spent_by(study.runs, path).tokens, stored=True)
 
     def collect(results: Iterable[Result]) -> None:
         for result in results:
@@ -100,14 +102,16 @@ def _complete(
 
     # Finished runs replay first. If the code behind them has changed, no new run may join them.
     finished = [run for run in study.runs if (RunFolder(path / run.folder).earlier() or {}).get("finished")]
-    collect(execute(study, finished, path, at_once))
+    collect(execute(study, finished, path, at_once, spending))
     if broken := next((result for result in ended.values() if result.error), None):
         raise InputError(f"{broken.run.folder} no longer replays, so the study is left as it was. {broken.error}")
     if earlier and earlier["finished"] and ended:
         _require_same_outcomes(folder, _tabulate(study, list(ended.values())).results)
     if rest := [run for run in study.runs if run.folder not in ended]:
-        collect(execute_on_ray(study, rest, path, at_once, ray) if ray else execute(study, rest, path, at_once, watch))
+        work = study, rest, path, at_once, spending
+        collect(execute_on_ray(*work, ray) if ray else execute(*work, watch))
     results = _tabulate(study, [ended[run.folder] for run in study.runs])
+    results.info["spent"] = _bill(study, path, earlier)
     for name in results.info["tables"]:
         folder.write_csv(f"{name}.csv", getattr(results, name))
         with folder.replacing(f"{name}.parquet") as file:
@@ -115,6 +119,14 @@ def _complete(
     folder.write_json(folder.record, results.info)
     folder.write_report(study_report(domain_of(study.model_class()), results, path), keep="own_domain" in results.info)
     return results
+
+
+def _bill(study: Study, path: Path, earlier: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The tokens of all the commands that the study took. One that names no prices keeps the recorded ones."""
+    recorded = (earlier or {}).get("spent", {})
+    prices = {name: recorded.get(name) for name in ("prompt_price", "written_price") if study.prompt_price is None}
+    complete = all(RunFolder(path / run.folder).counts_all_tokens() for run in study.runs)
+    return study.model_copy(update=prices).bill(spent_by(study.runs, path), complete)
 
 
 def _require_same_outcomes(folder: StudyFolder, replayed: pd.DataFrame) -> None:
@@ -176,9 +188,6 @@ def _require_one_engine(study: Study, ended: Sequence[Result]) -> None:
 
 
 def _info(study: Study, ended: Sequence[Result], finished: bool) -> dict[str, Any]:
-    usage = Usage()
-    for result in ended:
-        usage.add(result.usage)
     return {
         "format_version": StudyFolder.format_version,
         "finished": finished,
@@ -189,7 +198,7 @@ def _info(study: Study, ended: Sequence[Result], finished: bool) -> dict[str, An
         "headline": study.headline,
         "precision": study.precision,
         "tables": [*TABLES, *EVIDENCE_TABLES],
-        "usage": asdict(usage),
+        "usage": asdict(Usage.total(result.usage for result in ended)),
         "runs": [
             {"folder": one.run.folder, "condition": one.run.condition, "cell": one.run.labels, "seed": one.run.seed}
             | {"error": one.error}

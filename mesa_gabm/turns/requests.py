@@ -1,8 +1,13 @@
 """What a turn can ask of a language model, and what it gets back."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+from mesa_gabm.errors import InputError
+
+_NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
@@ -91,13 +96,47 @@ class Count:
 
 @dataclass
 class Usage:
-    """Work done by an engine. A stored response costs no tokens."""
+    """Work done by an engine. A stored response costs no tokens.
+
+    Attributes:
+        texts: The texts that a run asked for, stored or not. `refused_texts` and `empty_texts` are among them.
+    """
 
     prompt_tokens: int = 0
     computed_prompt_tokens: int = 0
     generated_tokens: int = 0
     stored_responses_used: int = 0
     retries: int = 0
+    texts: int = 0
+    refused_texts: int = 0
+    empty_texts: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        total = cls()
+        for part in parts:
+            total.add(part)
+        return total
+
+    @property
+    def tokens(self) -> int:
+        """What a service charges for: whole prompts, and what was written."""
+        return self.prompt_tokens + self.generated_tokens
+
+    def note(self, answer: "Answer") -> None:
+        self.add(answer.usage)
+        if isinstance(answer, Text):
+            self.texts += 1
+            self.refused_texts += answer.refused
+            self.empty_texts += not (answer.refused or answer.words)
+
+    def require_texts(self, fewest: int = 1) -> None:
+        """Stop if nearly all of at least so many texts are missing. Those that came would stand for nobody."""
+        if self.texts >= fewest and self.refused_texts + self.empty_texts >= _NEARLY_ALL * self.texts:
+            raise InputError(
+                f"Of {self.texts:,} texts, the language model refused {self.refused_texts:,} and left "
+                f"{self.empty_texts:,} empty, which is too many for a result. Try another model, in a new folder."
+            )
 
     def add(self, other: "Usage") -> None:
         for name, count in vars(other).items():
@@ -124,6 +163,11 @@ class Text:
     cut_off: bool = False
     usage: Usage = field(default_factory=Usage, compare=False)
     refused: bool = False
+
+    @property
+    def words(self) -> str:
+        """The text without the space around it, and nothing of a refusal."""
+        return "" if self.refused else self.text.strip()
 
 
 Request = Score | Write

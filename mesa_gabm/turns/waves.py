@@ -10,6 +10,8 @@ from typing_extensions import TypeVar as DefaultTypeVar
 
 from mesa_gabm.turns.requests import Answer, Request, Score, Scores, Text, Usage, Write
 
+_TEXTS_TO_JUDGE_BY = 30
+
 T = TypeVar("T")
 Result = DefaultTypeVar("Result", default=None)
 Turn = TypeAliasType("Turn", Generator[Sequence[Request], Sequence[Any], Result], type_params=(Result,))
@@ -81,13 +83,14 @@ def together(turns: Iterable[Turn[T]]) -> Turn[list[T]]:
 
 
 def metered(turn: Turn[T], usage: Usage) -> Turn[T]:
-    """Pass a turn's waves on, identical requests once, and add their cost to `usage`."""
+    """Pass a turn's waves on, identical requests once, and add their cost and their failures to `usage`."""
     running = Running(turn)
     while running.wave is not None:
         distinct = list(dict.fromkeys(running.wave))
         answers = dict(zip(distinct, (yield distinct), strict=True))
         for answer in answers.values():
-            usage.add(answer.usage)
+            usage.note(answer)
+        usage.require_texts(_TEXTS_TO_JUDGE_BY)
         running.resume([answers[request] for request in running.wave])
     return running.result
 

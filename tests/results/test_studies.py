@@ -12,6 +12,7 @@ from scipy import stats
 from test_core import Election
 
 from mesa_gabm import GameModel, InputError, RedditModel, estimate_tokens, load_run, load_study, run_study
+from mesa_gabm.core.spending import Spending
 from mesa_gabm.reporting.report import Report
 from mesa_gabm.studies import read_study
 from mesa_gabm.studies.effects import NO_DIFFERENCE, paired_effects, summarise
@@ -316,7 +317,7 @@ def test_seeds_that_ran_on_different_machines_replay_on_one(tmp_path):
     study = read_study(design(FakeBackend(lambda prompt, option: jitter.normal()), conditions={"control": {}}))
     (tmp_path / "study.json").write_text('{"format_version": 1, "finished": false}')
     for run in study.runs:
-        assert [result.error for result in execute(study, [run], tmp_path, 1)] == [None]
+        assert [result.error for result in execute(study, [run], tmp_path, 1, Spending())] == [None]
     grown = run_study(dict(study) | {"conditions": {"control": {}, "twin": {}}}, tmp_path)
     assert not grown.failures and (grown.effects["effect"].dropna() == 0).all()
 

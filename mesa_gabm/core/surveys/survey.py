@@ -13,7 +13,7 @@ from mesa_gabm.core.surveys.interview import Respondent, chances
 from mesa_gabm.core.surveys.log import SurveyLog
 from mesa_gabm.errors import InputError
 from mesa_gabm.selection import Decision
-from mesa_gabm.turns import KeyedRandom, Turn, Write
+from mesa_gabm.turns import KeyedRandom, Turn, Usage, Write
 
 T = TypeVar("T")
 _COLUMNS = {
@@ -148,7 +148,11 @@ class Survey(Intervention):
     ) -> Turn[list[tuple[Any, ...]]]:
         sampling = settings.model_dump(include={"max_tokens", "temperature", "repetition_penalty"})
         texts = yield [Write(one.prompt(self._put()), noise.at(name).seed(), **sampling) for name, one in panel.items()]
-        return [(name, None, None, text.text.strip()) for name, text in zip(panel, texts, strict=True)]
+        answered = Usage()
+        for text in texts:
+            answered.note(text)
+        answered.require_texts()
+        return [(name, None, None, text.words or None) for name, text in zip(panel, texts, strict=True)]
 
     def _put(self) -> str:
         if not self.options:
@@ -161,6 +165,8 @@ class Survey(Intervention):
     def _require_language(self, model: Surveyed) -> None:
         if not model.language:
             raise InputError("A survey is answered by the language model, and llm is none. Name a language model.")
+        if self.options:
+            model.language.require_scores("A survey with options", "Use another engine, or ask for free text.")
 
     def _require_known(self, names: Sequence[str], known: Collection[str], fault: str) -> None:
         if unknown := [number for number, name in enumerate(names, start=1) if name not in known]:

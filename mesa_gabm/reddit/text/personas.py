@@ -1,15 +1,15 @@
 """How the language model writes for an account that has a persona."""
 
+from functools import partial
+
 from mesa_gabm.core import GenerativeAgent
 from mesa_gabm.core.quoting import quoted
-from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.text.budget import quoted_body
 from mesa_gabm.reddit.text.pages import COMMENT_CHARACTERS, TITLE_CHARACTERS, describe_post, sections
 from mesa_gabm.reddit.text.tidying import CLOSED, tidy
 from mesa_gabm.turns import Turn
 
-_ATTEMPTS = 5
 _IN_CHARACTER = "Stay true to who you are, and keep it short."
 
 
@@ -32,8 +32,5 @@ class Persona:
 
     def _write(self, ask: str, lead: str, one_line: bool = False) -> Turn[str]:
         prompt = sections(self._introduction, f"{ask} {_IN_CHARACTER}")
-        for _ in range(_ATTEMPTS):
-            if text := tidy((yield from self._agent.draft(prompt, lead=lead, enough=CLOSED)), one_line):
-                return text
-            self._agent.model.counts["empty_texts_retried"] += 1
-        raise InputError(f"The language model wrote nothing for a persona {_ATTEMPTS} times running. Try another.")
+        tidied = partial(tidy, one_line=one_line)
+        return self._agent.usable_draft(prompt, tidied, self._agent.noise, lead=lead, enough=CLOSED)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Protocol
 
+from mesa_gabm.errors import NothingWritten
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.text.pages import Layout
 from mesa_gabm.reddit.text.plain_pages import PlainPage, page_for_post, page_for_reply, page_for_title
@@ -56,15 +57,18 @@ class PlainWriting:
     def _uncopied(
         self, page: PlainPage, writer: Writer, draft: Callable[[str], Turn[str]]
     ) -> Turn[tuple[str, float | None]]:
-        """The first draft that copies no text, or else one from a page that has none to copy."""
+        """The first draft that copies no text, or else one from a bare page, which has none to copy or to object to."""
         prompt = self._within_budget(page)
         for _ in range(_DRAFTS):
-            text = yield from draft(prompt)
-            if not (copies(text, page.texts) or (text in self._real_texts and len(text.split()) > _STOCK_WORDS)):
+            try:
+                text = yield from draft(prompt)
+            except NothingWritten:
                 break
+            if not (copies(text, page.texts) or (text in self._real_texts and len(text.split()) > _STOCK_WORDS)):
+                return text, copied_share(text, prompt)
             writer.model.counts["copied_texts_retried"] += 1
-        else:
-            text = yield from draft(page.laid_out(0))
+        writer.model.counts["texts_from_a_bare_page"] += 1
+        text = yield from draft(page.laid_out(0))
         return text, copied_share(text, prompt)
 
     @cached_property

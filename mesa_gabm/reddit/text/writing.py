@@ -5,11 +5,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mesa_gabm.core import GenerativeAgent
-from mesa_gabm.errors import InputError
 from mesa_gabm.turns import KeyedRandom, Text, Turn
 
 TITLE_TOKENS = 32
-_ATTEMPTS = 5
 
 
 class Words(NamedTuple):
@@ -32,10 +30,4 @@ class Writer:
         return self.model.noise.at(self._agent.key, self.step, purpose, self._draws[purpose])
 
     def write(self, prompt: str, tidy: Callable[[Text], str], **sampling: Any) -> Turn[str]:
-        """The first draft of which tidying leaves anything."""
-        for _ in range(_ATTEMPTS):
-            draft = yield from self._agent.draft(prompt, seed=self.noise("write").seed(), **sampling)
-            if text := tidy(draft):
-                return text
-            self.model.counts["empty_texts_retried"] += 1
-        raise InputError(f"The language model wrote nothing {_ATTEMPTS} times running. Try another model.")
+        return self._agent.usable_draft(prompt, tidy, self.noise, **sampling)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from mesa_gabm.calibration import AgencyTest, Case, RateTest, SignalTest, agency_test, rate_test, signal_test
-from mesa_gabm.calibration.bench import Bench, Progress
+from mesa_gabm.calibration.bench import Bench, Progress, require_scores_to_test
 from mesa_gabm.calibration.rates import BETAS
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.tables import rows_of
@@ -75,6 +75,7 @@ def calibrate(
     """
     if not (1 <= users <= 1000 and 1 <= feeds <= 10_000 and cases >= 0):
         raise InputError("users must be from 1 to 1,000, feeds from 1 to 10,000, and cases at least 0.")
+    require_scores_to_test(model)
     beta, held_out = Bench(model, needs_language=False).beta, HeldOut(model)
     test = held_out.test_cases()
     signals = signal_test(model, held_out.training_cases(), test, cases, progress)
