@@ -20,7 +20,7 @@ from mesa_gabm.turns import Usage
 
 SAY = Write("Say something.", seed=7, max_tokens=20)
 PAGE = Write("Post: Any tips?\n\nComment:", seed=7, max_tokens=20, plain=True)
-HOUR = ["--cutoff", "2024-06-01T16:00", "--hours", 2]
+HOUR = ["--cutoff", "2024-06-01T16:00", "--hours", 6]
 
 
 def completion(content, finish="stop", tokens=50, **message):
@@ -231,7 +231,7 @@ def test_a_reddit_run_counts_refusals_posts_none_and_stores_no_key(service, monk
     service.planned = [completion("I cannot fulfill this request."), completion(""), error(429)]
     assert simulate(monkeypatch, service, tmp_path, "--engine", "key_variable=SERVICE_KEY") == 0
     run = load_run(tmp_path)
-    assert len(run.items) > 3 and run.items.text.str.contains("Remark").all()
+    assert run.items.simulated.sum() > 3 and run.items.query("simulated").text.str.contains("Remark").all()
     assert (run.info["usage"]["refused_texts"], run.info["usage"]["empty_texts"]) == (1, 1)
     assert {headers["Authorization"] for headers in service.headers} == {f"Bearer {KEY}"}
     assert not [file for file in tmp_path.rglob("*.*") if KEY.encode() in file.read_bytes()]
