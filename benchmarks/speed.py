@@ -22,6 +22,7 @@ def main(
         "presets": lambda: presets.measure(data, cutoff, hours),
         "merging": lambda: merging.measure(data, cutoff, hours=0.5),
         "vllm": lambda: against_peers.on_vllm(data, cutoff),
+        "completed": lambda: against_peers.where_peers_complete(data, cutoff),
         "mock": lambda: against_peers.on_mock(data, cutoff),
         "null": null_model.measure,
         "gpu": lambda: gpu.measure(data, cutoff, hours=2),

@@ -1,5 +1,6 @@
 """A server that answers at once: completions for us, and tool calls for the peers. python mock_server.py PORT MODEL"""
 
+import random
 import sys
 from itertools import count
 from typing import Any
@@ -8,15 +9,16 @@ import uvicorn
 from pydantic_core import from_json, to_json
 
 USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
-_numbers = count()
+WORDS = 48
+_numbers, _chance = count(), random.Random(0)
 
 
 def completion(content: bytes) -> bytes:
     """Prompts are counted and not parsed, which would take longer than everything else."""
     prompts, _, rest = content.partition(b"]],")
     body = from_json(b"{" + rest)
-    logprobs = {"top_logprobs": [{f"token_id:{token}": -1.0 for token in body.get("logprob_token_ids", ())}]}
-    tokens = [2000 + (next(_numbers) * 7919) % 20_000 for _ in range(min(body["max_tokens"], 12))]
+    logprobs = {"top_logprobs": [{f"token_id:{token}": -1.0 for token in body.get("logprob_token_ids", [0])}]}
+    tokens = _chance.choices(range(2000, 22_000), k=min(body["max_tokens"], WORDS))
     choice = {"logprobs": logprobs, "token_ids": tokens, "finish_reason": "stop"}
     choices = [choice | {"index": index} for index in range(prompts.count(b"[") - 1)]
     return to_json({"choices": choices, "usage": USAGE})
@@ -28,7 +30,7 @@ def chat(body: dict[str, Any]) -> dict[str, Any]:
         "content": '{"reasoning": "It is worth saying.", "action": "Post."}',
     }
     if body.get("tools") and body.get("tool_choice") != "none":
-        call = {"name": "create_post", "arguments": '{"content": "A few words that stand for a whole post."}'}
+        call = {"name": "create_post", "arguments": f'{{"content": "Post {next(_numbers)}, in a few words."}}'}
         message |= {
             "content": None,
             "tool_calls": [{"id": f"call{next(_numbers)}", "type": "function", "function": call}],

@@ -58,12 +58,13 @@ def main(scenario: dict[str, Any]) -> dict[str, float]:
         user = User(forum, ReActReasoning, f"openai/{scenario['llm']}", persona, api_base=scenario["server"] + "/v1")
         # Its default memory would make more calls, to summarise.
         user.memory = ShortTermMemory(user, display=False)
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     for _ in range(scenario["steps"]):
         forum.steps += 1
         step_agents_parallel_sync(list(forum.agents))
-    seconds, attempts = time.perf_counter() - start, len(forum.agents) * scenario["steps"]
-    return {"seconds": seconds, "attempts": attempts, "completed": len(forum.written), **forum.faults}
+    spent = {"seconds": time.perf_counter() - start, "processor seconds": time.process_time() - used}
+    attempts = len(forum.agents) * scenario["steps"]
+    return spent | {"attempts": attempts, "completed": len(forum.written), **forum.faults}
 
 
 if __name__ == "__main__":

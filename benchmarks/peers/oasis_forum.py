@@ -38,6 +38,7 @@ async def main(scenario: dict[str, Any]) -> dict[str, float]:
         url=scenario["server"] + "/v1",
         token_counter=RoughCounter(),
         timeout=7200,
+        model_config_dict={"tool_choice": scenario["tool_choice"]} if "tool_choice" in scenario else None,
     )
     graph, actions = AgentGraph(), [ActionType.CREATE_POST, ActionType.CREATE_COMMENT]
     for number, history in enumerate(scenario["histories"]):
@@ -51,13 +52,13 @@ async def main(scenario: dict[str, Any]) -> dict[str, float]:
     await forum.step(
         {agents[0]: [ManualAction(ActionType.CREATE_POST, {"content": title}) for title in scenario["titles"]]}
     )
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     for _ in range(scenario["steps"]):
         await forum.step({agent: LLMAction() for agent in agents})
-    seconds = time.perf_counter() - start
+    spent = {"seconds": time.perf_counter() - start, "processor seconds": time.process_time() - used}
     written = sum(platform.db.execute(f"SELECT COUNT(*) FROM {table}").fetchone()[0] for table in ("post", "comment"))
     await forum.close()
-    return {"seconds": seconds, "attempts": len(agents) * scenario["steps"], "completed": written - length}
+    return spent | {"attempts": len(agents) * scenario["steps"], "completed": written - length}
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class Checkpoint:
         )
         self._template = ChatTemplate(self._tokenizer) if self._tokenizer.chat_template else None
         self._encoder = Encoder(self._tokenizer)
-        self._encode_options = lru_cache(maxsize=256)(self._with_their_ends)
+        self._encode_options = lru_cache(maxsize=256)(self._as_answers)
         line_ends = [tokens[-1] for tokens in self._encoder.encode(_LINE_ENDS)]
         listed_ends = self._listed_ends()
         self._before_end, self.end_token, self._unusual_end = "", line_ends[0], False
@@ -96,15 +97,15 @@ class Checkpoint:
         # A model needs a token to go on from, even on an empty page.
         return [self._page_start + tokens or (self._tokenizer.eos_token_id,) for tokens in encoded]
 
-    def encode_options(self, options: Sequence[str]) -> list[Tokens]:
-        """Each option as a whole answer, its end included."""
-        return list(self._encode_options(tuple(options)))
+    def encode_options(self, options: Sequence[str], whole_answer: bool = True) -> list[Tokens]:
+        """Each option with the end of the answer, which is needed anyway where one option begins another."""
+        return list(self._encode_options(tuple(options), whole_answer))
 
-    def _with_their_ends(self, options: Sequence[str]) -> list[Tokens]:
-        texts = [
-            self._encoder.as_text(option + self._before_end if self._template else f" {option}") for option in options
-        ]
-        return [(*tokens, self.end_token) for tokens in self._encoder.encode(texts)]
+    def _as_answers(self, options: Sequence[str], whole_answer: bool) -> list[Tokens]:
+        ended = whole_answer or any(second.startswith(first) for first, second in pairwise(sorted(options)))
+        texts = [option + self._before_end * ended if self._template else f" {option}" for option in options]
+        encoded = self._encoder.encode(list(map(self._encoder.as_text, texts)))
+        return [(*tokens, self.end_token) for tokens in encoded] if ended else encoded
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True)

@@ -218,7 +218,7 @@ class RedditModel(GenerativeModel):
 
     def survey_respondents(self, names: Collection[str]) -> Mapping[str, Respondent]:
         scene, agents, users = self.community.scene, self._generative_agents(), set(self.survey_population())
-        pages = SurveyPages(scene.pages, self.backlog)
+        pages = SurveyPages(scene.pages)
         memories = {name: agents[name].memories if name in agents else None for name in names}
         known = (name for name in names if name in users or name in agents)
         return {name: pages.respondent(scene.history(name, self.training.cutoff), memories[name]) for name in known}
@@ -294,7 +294,8 @@ class RedditModel(GenerativeModel):
         limits = self.settings.token_budget, self.settings.history_tokens
         count_tokens = self.language.count_tokens if self.language else None
         # Signals mostly do without prompts, so the room in one is no limit to them.
-        return Layout(self.training.subreddit, *limits, count_tokens, self.selector.signals_in_use is None, self.counts)
+        shown_only = self.selector.signals_in_use is None
+        return Layout(self.training.subreddit, *limits, count_tokens, shown_only, self.counts, self.backlog.wait_for)
 
     def _redditor(self, name: str) -> Redditor:
         if not isinstance(agent := self._publisher.authors.get(name), Redditor):

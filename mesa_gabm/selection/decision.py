@@ -32,8 +32,10 @@ class Decision:
         texts: What the agent reads about each option, with "" for none, or one text, which counts for the first
             option. `Meaning` and `Question` read them.
         own_texts: What the agent wrote lately, to which `Meaning` likens the texts.
+        whole_answer: Whether a language model's score of an option includes that it then stops. Without that, a label
+            of one token takes a server one query for all options, and not one more for each.
 
-    Like the prompt, the last three can be functions that are called only if a signal reads them.
+    Like the prompt, `features`, `texts` and `own_texts` can be functions that are called only if a signal reads them.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Decision:
     features: Lazy[Mapping[str, Any] | None] = Lazy(None)  # noqa: RUF009
     texts: Lazy[Sequence[str] | str] = Lazy(())  # noqa: RUF009
     own_texts: Lazy[Sequence[str]] = Lazy(())  # noqa: RUF009
+    whole_answer: bool = True
 
     def __post_init__(self) -> None:
         labels, identities = tuple(self.options), self.identities

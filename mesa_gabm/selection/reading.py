@@ -20,7 +20,11 @@ def read_logits(decision: Decision, noise: KeyedRandom, reasoning: bool) -> Turn
         prompt += "\n\nDo not answer yet. First weigh it up, in a sentence or two."
         rationale = yield from ask(Write(prompt, noise.at("rationale").seed(), RATIONALE_TOKENS))
         prompt += f"\n\nYour thoughts: {' '.join(rationale.text.split())}\n\nNow give the answer alone."
-    return _normalised((yield from ask(Score(prompt, tuple(decision.options)))), decision)
+    return _normalised((yield from ask(_scoring(decision, prompt))), decision)
+
+
+def _scoring(decision: Decision, prompt: str, probe: bool = False) -> Score:
+    return Score(prompt, tuple(decision.options), probe, decision.whole_answer)
 
 
 def _normalised(scores: Scores, decision: Decision) -> np.ndarray:
@@ -70,7 +74,7 @@ class ProbeReader:
 
     def _score(self, pairs: Sequence[tuple[Hashable, int]]) -> Turn:
         decisions = [self._context(*pair) for pair in pairs]
-        answers = (yield [Score(one.prompt, tuple(one.options), probe=True) for one in decisions]) if pairs else []
+        answers = (yield [_scoring(one, one.prompt, probe=True) for one in decisions]) if pairs else []
         for pair, decision, scores in zip(pairs, decisions, answers, strict=True):
             if (key := ("reading", self.way, *pair)) not in self.probes.memory:
                 self.probes.memory[key] = ProbeReading(decision, _normalised(scores, decision))

@@ -28,6 +28,7 @@ class Rewording:
         )
 
     def probes(self, probes: Probes) -> Probes:
+        """The same probes, in this wording."""
         return replace(probes, context=lambda calibration, index: self(probes.context(calibration, index)))
 
     def case(self, case: Case) -> Case:

@@ -16,15 +16,19 @@ class Score:
 
     Attributes:
         probe: Marks calibration work, whose answers are shared between runs.
+        whole_answer: If false, an engine may leave out the end of the answer, unless one option begins another.
     """
 
     prompt: str
     options: tuple[str, ...]
     probe: bool = False
+    whole_answer: bool = True
 
     def contents(self) -> list[dict[str, Any]]:
         """What a store keys it by. Any further entry is that of another request whose answer serves as well."""
-        return [{"prompt": self.prompt, "options": self.options}]
+        return [
+            {"prompt": self.prompt, "options": self.options} | ({} if self.whole_answer else {"whole_answer": False})
+        ]
 
     def stored(self, answer: "Scores") -> Any:
         return answer.logprobs

@@ -104,6 +104,8 @@ def test_check_engine_runs_the_writing_half_on_ollama(tmp_path, monkeypatch, cap
 def test_a_reddit_hour_resumes_after_its_server_is_killed(kind, tmp_path, monkeypatch):
     server, carry_out, batches = kind(tmp_path), Connection.carry_out, []
     small = ["--set", "max_probes=2", "--set", "feed_length=3", "--set", "max_tokens=24", "--engine", "backoff=0"]
+    # The paper's selector, where the engine can serve it, so that scores are resumed too.
+    small += ["--beta", 1] if kind is LlamaCpp else []
     words = ["reddit", *server.options, *small, "--cutoff", "2024-06-01T16:00", "--hours", 1, "--out", tmp_path / "run"]
 
     def killing_after_the_first_texts(connection, jobs):

@@ -303,11 +303,22 @@ def test_a_users_record_counts_only_as_far_as_it_has_predicted(users_differ):
     assert fitted.rate("unknown", 0) <= fitted.rate("once", 0) < 0.6
 
 
-def test_texts_that_are_put_off_are_the_same_texts_in_fewer_batches():
+def test_texts_that_no_signal_reads_are_written_in_a_few_large_batches():
     engines = FakeBackend(), FakeBackend()
-    later, at_once = (RedditModel(llm=engine, hours=12, max_probes=2, rng=1) for engine in engines)
+    later, at_once = (RedditModel(llm=engine, hours=12, signals="features", rng=1) for engine in engines)
     later.run_model()
     assert [error for _, error in run_merged([at_once])] == [None]
     pd.testing.assert_frame_equal(later.items(), at_once.items())
     fewer, more = (sum(isinstance(batch[0], Write) for batch in engine.batches) for engine in engines)
-    assert fewer < more and later.usage.generated_tokens == at_once.usage.generated_tokens
+    assert 3 * fewer < more and later.usage.generated_tokens == at_once.usage.generated_tokens
+
+
+@pytest.mark.parametrize("deciding", [{"selector": "puppeteered"}, {"beta": 1}, {"preset": "paper"}])
+def test_a_text_waits_until_it_is_read_and_is_the_same_whenever_it_is_written(deciding):
+    engines = FakeBackend(), FakeBackend()
+    later, at_once = (RedditModel(llm=engine, hours=12, max_probes=2, rng=2, **deciding) for engine in engines)
+    later.run_model()
+    while at_once.running:
+        at_once.step()
+    pd.testing.assert_frame_equal(later.items(), at_once.items())
+    assert later.simulated and later.usage.generated_tokens == at_once.usage.generated_tokens

@@ -29,7 +29,7 @@ class Action(RedditDecision):
     def put(self, user: str, feed: View, at: float, post_rate: float | None) -> Decision:
         rates = None if post_rate is None else (post_rate, 1 - post_rate)
         prompt, features = partial(feed.asking, _ASK), partial(self._features, user, feed, at)
-        return Decision(self.name, prompt, self.options, rates, self.scene.calibration(user), features=features)
+        return self.decision(prompt, self.options, rates, self.scene.calibration(user), features=features)
 
     def _features(self, user: str, feed: View, at: float) -> dict[str, float]:
         recent = self.scene.forum.history(user, at, RECENT)

@@ -46,8 +46,7 @@ class Answer(RedditDecision):
 
     def put(self, view: View, notification: Notification, rate: float | None) -> Decision:
         rates = None if rate is None else (rate, 1 - rate)
-        return Decision(
-            self.name,
+        return self.decision(
             partial(view.asking, _ASK),
             self.options,
             rates,

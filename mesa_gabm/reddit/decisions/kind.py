@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from mesa_gabm.core import GenerativeAgent
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.decisions.scene import Scene
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.times import MINUTE
-from mesa_gabm.selection import Case, Probes, Rewording
+from mesa_gabm.selection import Case, Decision, Probes, Rewording
 from mesa_gabm.turns import KeyedRandom, Turn
 
 T = TypeVar("T")
@@ -36,6 +36,11 @@ class RedditDecision:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
+
+    def decision(self, *fields: Any, **more: Any) -> Decision:
+        """A `Decision` of this kind, from its fields after the name."""
+        more.setdefault("whole_answer", self.scene.pages.layout.whole_answers)
+        return Decision(self.name, *fields, **more)
 
     def on_visit(self, user: GenerativeAgent, feed: list[Item], time: float) -> Turn:
         """For a decision of your own: what a user does on each visit, before they post or comment."""

@@ -34,8 +34,7 @@ class OlderThread(RedditDecision):
         rates = attention.older.rates(scene.forum, noticed, at, attention.appeal_spread, run)
         by_id = {post.id: rate for post, rate in zip(noticed.posts, rates, strict=True)}
         total = sum(map(by_id.__getitem__, ids))
-        return Decision(
-            self.name,
+        return self.decision(
             partial(page.asking, ASK),
             numbers(1, len(ids)),
             [by_id[one] / total for one in ids],

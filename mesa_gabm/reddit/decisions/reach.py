@@ -25,7 +25,7 @@ class Reach(RedditDecision):
 
     def put(self, user: str, feed: View, at: float) -> Decision:
         share, features = self.scene.habits.attention.older_share, partial(self._features, user, feed.shown, at)
-        return Decision(self.name, partial(feed.asking, _ASK), self.options, (share, 1 - share), features=features)
+        return self.decision(partial(feed.asking, _ASK), self.options, (share, 1 - share), features=features)
 
     def _features(self, user: str, posts: Sequence[Item], at: float) -> dict[str, float]:
         forum, in_feed = self.scene.forum, {post.id for post in posts}

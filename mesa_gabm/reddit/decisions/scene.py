@@ -72,7 +72,10 @@ class Scene:
         return self.history(f"{_PERSONA}{persona.author}", item.time)
 
     def texts(self, items: Sequence[Item]) -> list[str]:
-        return [f"{item.title or ''}\n{body_of(item)}".strip() for item in items] if self.has_text else []
+        if not self.has_text:
+            return []
+        self.pages.layout.wait_for(items)
+        return [f"{item.title or ''}\n{body_of(item)}".strip() for item in items]
 
     def visits(self, start: float, end: float) -> list[tuple[Item, float | None]]:
         """The real visits of that time, each with the post rate that the model gave it then, if any."""

@@ -31,8 +31,7 @@ class Target(RedditDecision):
         classes = list(targets)[: len(view.shown)]
         letters, rates = list(map(letter, classes)), self.scene.habits.attention.target_rates(classes)
         # A lone comment draws a model differently from a list of them, so each has its own offsets.
-        return Decision(
-            self.name,
+        return self.decision(
             partial(view.asking, _question(letters)),
             letters,
             rates,

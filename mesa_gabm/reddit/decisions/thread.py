@@ -38,8 +38,7 @@ class Thread(RedditDecision):
         view = (len(forum.items), ids) if forum.all_in_view(at) else None
         if view is None or view != self._last_view:
             self._last_view, self._last_rates = view, self.scene.habits.attention.thread_rates(forum, feed.shown, at)
-        return Decision(
-            self.name,
+        return self.decision(
             partial(feed.asking, ASK),
             numbers(1, len(ids)),
             self._last_rates,

@@ -117,7 +117,7 @@ class Return(RedditDecision):
 
     def put(self, news: News) -> Decision:
         prompt, texts = partial(self._prompt, news), partial(self._text, news)
-        return Decision(self.name, prompt, self.options, _RATES, features=news.features, texts=texts)
+        return self.decision(prompt, self.options, _RATES, features=news.features, texts=texts)
 
     def _prompt(self, news: News) -> str:
         return self.scene.thread_pages.inbox(self.scene.history(news.user, news.time), news.latest).asking(_ASK)

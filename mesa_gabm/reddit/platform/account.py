@@ -63,10 +63,13 @@ class Account(Author):
         self.memories.read(reply)
 
     def feed(self) -> list[Item]:
+        """The posts that the account sees now."""
         return self._site.moderation.feed_for(self.key, self.time)
 
     def post(self, title: str, text: str = "") -> Item:
+        """Start a thread. It is published when the turn ends."""
         return self.make(None, self.time, title, text)
 
     def reply(self, parent: Item, text: str) -> Item:
+        """Comment on a post or a comment. It is published when the turn ends."""
         return self.make(parent, self.time, text=text)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from mesa_gabm.core.memory import Memories
 from mesa_gabm.core.surveys import Respondent
 from mesa_gabm.reddit.forum import Item
-from mesa_gabm.reddit.text.backlog import Backlog
 from mesa_gabm.reddit.text.budget import body_of
 from mesa_gabm.reddit.text.pages import Pages, sections
 from mesa_gabm.reddit.times import DAY
@@ -24,14 +23,13 @@ def users_by_activity(training: Training) -> list[str]:
 
 
 class SurveyPages(Pages):
-    def __init__(self, pages: Pages, backlog: Backlog) -> None:
+    def __init__(self, pages: Pages) -> None:
         # What a survey shortens must not show in the run's counts.
         super().__init__(pages.forum, replace(pages.layout, counts=Counter()))
-        self._backlog = backlog
 
     def respondent(self, history: Sequence[Item], memories: Memories | None) -> Respondent:
         """A user with that history at the cutoff, who has no memories until they first act."""
-        self._backlog.wait_for(thing for _, thing in memories or () if isinstance(thing, Item))
+        self.layout.wait_for(thing for _, thing in memories or () if isinstance(thing, Item))
         return Respondent(sections(self._intro, self._history(history)), memories.lines(_text_of) if memories else ())
 
 

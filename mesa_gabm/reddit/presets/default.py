@@ -77,7 +77,6 @@ class Member(Redditor):
         target = self._community.target
         post = (yield from self._older_post(feed, history, time)) or (yield from self._post_in(feed, history, time))
         targets = target.skim(post, self.name, time, self.noise("skim"))
-        self._wait_for(list(targets.values()))
         self.memories.read(*targets.values())
         decision = target.put(history, self.name, targets, time)
         parent = targets[target.options.index((yield from self.decide(decision)))] if decision.options[1:] else post
@@ -94,14 +93,12 @@ class Member(Redditor):
         noticed = older.notice(time, self.noise("notice"))
         if not noticed.posts:
             return None
-        self._wait_for(noticed.posts)
         page = older.page(history, noticed, time)
         decision = older.put(self.name, history, noticed, page, time, self.model.noise)
         return page.shown[int((yield from self.decide(decision))) - 1]
 
     def consider(self, delivery: Delivery) -> Turn:
         answer, notification = self._community.answer, delivery.notification
-        self._wait_for([notification.reply])
         self.memories.read(notification.reply)
         view = answer.view(self._history(delivery.time), notification)
         rate = self._scene.habits.conversations.rate(notification)
@@ -111,7 +108,6 @@ class Member(Redditor):
     def weigh(self, proposal: Proposal) -> Turn:
         visit, selector = self._community.visit, self.selector or self.model.selector
         news = visit.news(self.name, proposal.time)
-        self._wait_for([*news.latest, *self._history(proposal.time)])
         # A language model cannot know how often it is asked, so its word alone says nothing of how often to come.
         selector = selector if selector.signals_in_use else Puppeteered()
         proposal.taken = (yield from self.decide(visit.put(news), selector, proposal.draw)) == "visit"

@@ -27,7 +27,7 @@ _ASK_TARGET = "What do you reply to? Answer with a comment's number, or 00 for t
 
 class PaperCommunity(Community):
     def __init__(self, training: Training, forum: Forum, layout: Layout, feed_length: int, noise: KeyedRandom) -> None:
-        self._pages = PaperPages(forum, replace(layout, shown_only=True))
+        self._pages = PaperPages(forum, replace(layout, shown_only=True, whole_answers=True))
         self.scene = Scene(training, self._pages, feed_length, training.cutoff, has_text=False)
         self.action = Action(self.scene)
         self.decisions = (self.action,)
@@ -51,7 +51,6 @@ class PaperRedditor(Redditor):
     def comment(self, feed: View, history: list[Item], time: float) -> Turn:
         post = yield from self._pick_unaided("thread", feed, ASK_THREAD, first_number=1)
         comments = self._pages.forum.comments(post.id, time)
-        self._wait_for(comments)
         thread = self._pages.thread(history, post, comments)
         self.memories.read(*thread.shown)
         parent = yield from self._pick_unaided("target", thread, _ASK_TARGET, first_number=0)

@@ -53,7 +53,6 @@ class Redditor(Author, ABC):
     def visit(self, visit: Visit) -> Turn:
         browser, time = self._browser, visit.time
         history, posts = self._history(time), browser.feed_for(self.name, time)
-        self._wait_for(posts)
         for kind in browser.further:
             yield from kind.on_visit(self, posts, time)
         feed = self._scene.pages.feed(history, posts, time)
@@ -82,12 +81,7 @@ class Redditor(Author, ABC):
 
     def _history(self, time: float) -> list[Item]:
         """Nothing under the null model, which has no prompts."""
-        history = self._scene.history(self.name, time) if self.model.language else []
-        self._wait_for(history)
-        return history
-
-    def _wait_for(self, items: Sequence[Item]) -> None:
-        self._browser.backlog.wait_for(items)
+        return self._scene.history(self.name, time) if self.model.language else []
 
     def _have_written(self, item: Item, words: Callable[[Writer], Turn[Words]]) -> None:
         if self.model.language:

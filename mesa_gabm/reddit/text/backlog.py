@@ -1,11 +1,38 @@
-"""Putting off a text until somebody needs it. Writing several at once takes little longer than writing one."""
+"""Putting off a text until somebody reads it. Writing several at once takes little longer than writing one."""
 
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.text.writing import Words, Writer
-from mesa_gabm.turns import Turn, together
+from mesa_gabm.turns import Request, Text, Turn, Write
+from mesa_gabm.turns.waves import Running
+
+# A batch takes as long as its longest text. One that is not needed yet joins unless it is this much longer than those.
+_SLACK = 1.5
+
+
+@dataclass
+class _Unwritten:
+    """An item's words, which can be begun once the items `after` have theirs."""
+
+    item: Item
+    words: Callable[[], Turn[Words]]
+    after: tuple[str | None, ...]
+
+    @cached_property
+    def running(self) -> Running[Words]:
+        return Running(self.words())
+
+    @property
+    def wave(self) -> Sequence[Request]:
+        return self.running.wave or ()
+
+    @property
+    def length(self) -> int:
+        return max(request.max_tokens for request in self.wave if isinstance(request, Write))
 
 
 class Backlog:
@@ -22,34 +49,44 @@ class Backlog:
 
     def __init__(self, carry_out: Callable[[Turn], None]) -> None:
         self._carry_out = carry_out
-        self._waiting: dict[Writer, deque[tuple[Item, Callable[[], Turn[Words]]]]] = {}
-        self._unwritten: set[str] = set()
+        self._unwritten: dict[str, _Unwritten] = {}
         self.copied: dict[str, float | None] = {}
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        return len(self._unwritten)
 
     def add(self, item: Item, writer: Writer, words: Callable[[], Turn[Words]]) -> None:
+        """An item is written after what it replies to, and after its writer's last, whose random numbers it follows."""
         for name in ("title", "text"):
             object.__delattr__(item, name)
-        self._unwritten.add(item.id)
-        self._waiting.setdefault(writer, deque()).append((item, words))
+        self._unwritten[item.id] = _Unwritten(item, words, (item.parent_id, writer.last_item))
+        writer.last_item = item.id
 
     def wait_for(self, items: Iterable[Item]) -> None:
-        """If any of these is unwritten, write all that waits. What an item replies to is written before it."""
-        if self._unwritten and any(item.id in self._unwritten for item in items):
-            self._carry_out(self.write_all())
+        """Have these items written, and so all that they reply to."""
+        if self._unwritten and (needed := {item.id for item in items if item.id in self._unwritten}):
+            self._carry_out(self._write(needed))
 
     def write_all(self) -> Turn:
-        yield from together(map(self._write, list(self._waiting)))
+        return self._write(set(self._unwritten))
 
-    def _write(self, writer: Writer) -> Turn:
-        waiting = self._waiting[writer]
-        while waiting:
-            item, words = waiting[0]
-            title, text, self.copied[item.id] = yield from words()
-            object.__setattr__(item, "title", title)
-            object.__setattr__(item, "text", text)
-            self._unwritten.remove(item.id)
-            waiting.popleft()
-        del self._waiting[writer]
+    def _write(self, needed: set[str]) -> Turn:
+        unwritten = self._unwritten
+        for one in reversed(unwritten.values()):
+            if one.item.id in needed:
+                needed.update(filter(None, one.after))
+        while not needed.isdisjoint(unwritten):
+            ready = [one for one in unwritten.values() if unwritten.keys().isdisjoint(one.after)]
+            longest = max(one.length for one in ready if one.item.id in needed)
+            batch = [one for one in ready if one.length <= _SLACK * longest]
+            answers = iter((yield [request for one in batch for request in one.wave]))
+            for one in batch:
+                self._advance(one, list(islice(answers, len(one.wave))))
+
+    def _advance(self, one: _Unwritten, answers: list[Text]) -> None:
+        one.running.resume(answers)
+        if one.running.wave is None:
+            title, text, self.copied[one.item.id] = one.running.result
+            object.__setattr__(one.item, "title", title)
+            object.__setattr__(one.item, "text", text)
+            del self._unwritten[one.item.id]

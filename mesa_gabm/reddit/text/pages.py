@@ -1,7 +1,7 @@
 """What users are shown. Under the null model every prompt is empty, and every option is on offer."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -45,6 +45,8 @@ class Layout:
         count_tokens: None under the null model.
         shown_only: Whether users choose only among what their prompt has room for.
         counts: Gains a count of every page that was shortened.
+        wait_for: Has these items' texts written, and those of all that they reply to.
+        whole_answers: Whether the end of the answer is scored with each option, as `Decision.whole_answer` explains.
     """
 
     subreddit: str | None
@@ -53,6 +55,8 @@ class Layout:
     count_tokens: Callable[[Sequence[str]], list[int]] | None
     shown_only: bool
     counts: Counter[str]
+    wait_for: Callable[[Iterable[Item]], None]
+    whole_answers: bool = False
 
 
 class Pages:
@@ -79,10 +83,14 @@ class Pages:
             feed = "\n".join([heading, *lines[:kept], *left_out(len(lines) - kept, "more posts")])
             return self._feed_page(feed, self._history(history)), kept
 
-        return self._view(posts, lay_out)
+        return self._view(history, posts, lay_out)
 
-    def _view(self, items: Sequence[Item], lay_out: Callable[[], tuple[str, int]]) -> View:
-        return View(items, lay_out if self.layout.count_tokens else None, self.layout.shown_only)
+    def _view(self, history: Sequence[Item], items: Sequence[Item], lay_out: Callable[[], tuple[str, int]]) -> View:
+        def once_written() -> tuple[str, int]:
+            self.layout.wait_for([*history, *items])
+            return lay_out()
+
+        return View(items, once_written if self.layout.count_tokens else None, self.layout.shown_only)
 
     def _feed_page(self, feed: str, history: str) -> str:
         return sections(self._intro, feed, history)
@@ -91,11 +99,13 @@ class Pages:
         # No comment count: it would change the shared prefix at every comment.
         return quoted(post.title or "", TITLE_CHARACTERS)
 
-    def _history(self, items: Sequence[Item]) -> str:
+    def _history(self, items: Sequence[Item], share: float = 1) -> str:
+        """The latest items that fit into that share of the room for a history."""
+        whole = self._history_budget.at_most(round(share * self._history_budget.tokens))
         heading = "What you wrote here before:"
         written = [item for item in items if item.title or item.text]
         # Few entries can fit, so a long history is not tokenised in full.
-        newest, budget = written[::-1][: self._history_budget.tokens // 4], self._history_budget.less(heading)
+        newest, budget = written[::-1][: whole.tokens // 4], whole.less(heading)
         lines: list[str] = []
         while (kept := budget.fitting(lines)) == len(lines) < len(newest):
             lines += map(_history_entry, newest[len(lines) : 2 * len(lines) + 8])

@@ -12,6 +12,7 @@ class PaperPages(Pages):
         """The post as 0 and its comments numbered from 1. Over budget, the oldest comments give way."""
         if not self.layout.count_tokens:
             return View([post, *comments], None, shown_only=True)
+        self.layout.wait_for([*history, post, *comments])
         heading = f"The thread that you are reading:\n00. the post {describe_post(post)}"
         # Numbers depend on how many fit, so each line is measured with numbers as wide as any.
         widest = dict.fromkeys((comment.parent_id for comment in comments), "000")
@@ -22,7 +23,7 @@ class PaperPages(Pages):
         labels: dict[str | None, str] = dict(zip((item.id for item in shown), numbers(0, len(shown)), strict=True))
         lines = [_thread_entry(labels[item.id], item, labels) for item in shown[1:]]
         thread = "\n".join([heading, *left_out(len(comments) - kept, "older comments"), *lines])
-        return self._view(shown, lambda: (sections(self._intro, self._history(history), thread), len(shown)))
+        return self._view(history, shown, lambda: (sections(self._intro, self._history(history), thread), len(shown)))
 
     def ask_reply(self, parent: Item) -> str:
         target = "the post." if parent.is_post else f"the comment {quoted_body(parent, COMMENT_CHARACTERS)}"

@@ -9,6 +9,8 @@ from mesa_gabm.reddit.text.pages import COMMENT_CHARACTERS, POST_CHARACTERS, Pag
 _PARENT_CHARACTERS = 80
 # No budget holds more comments, so a longer chain is not walked.
 _TOKENS_A_COMMENT = 4
+# Within a thread, a user's last item or two say who is reading. No other reader shares those tokens.
+_HISTORY_SHARE = 0.5
 
 
 def letter(depth_class: int) -> str:
@@ -18,7 +20,7 @@ def letter(depth_class: int) -> str:
 class ThreadPages(Pages):
     def targets(self, history: Sequence[Item], user: str, targets: Mapping[int, Item]) -> View:
         """The post, then comments lettered by their class. Over budget, the deepest give way."""
-        return self._view(list(targets.values()), lambda: self._targets(history, user, targets))
+        return self._view(history, list(targets.values()), lambda: self._targets(history, user, targets))
 
     def _targets(self, history: Sequence[Item], user: str, targets: Mapping[int, Item]) -> tuple[str, int]:
         post = targets[0]
@@ -27,11 +29,11 @@ class ThreadPages(Pages):
         kept = self._budget.less(self._intro, opening, heading).fitting(lines)
         self._counts["threads_shortened"] += kept < len(lines)
         listing = "\n".join([heading, *lines[:kept]])
-        return sections(self._intro, self._history(history), opening, listing), 1 + kept
+        return self._thread_page(opening, history, listing), 1 + kept
 
     def conversation(self, history: Sequence[Item], user: str, last: Item) -> View:
         """The post and the chain of comments down to `last`. Over budget, the chain's start gives way."""
-        return self._view([last], lambda: (self._conversation(history, user, last), 1))
+        return self._view(history, [last], lambda: (self._conversation(history, user, last), 1))
 
     def _conversation(self, history: Sequence[Item], user: str, last: Item) -> str:
         post = self.forum.items[last.thread_id]
@@ -53,17 +55,21 @@ class ThreadPages(Pages):
         missing = (last.depth or 0) - kept
         self._counts["threads_shortened"] += missing > 0
         chain = [heading, *left_out(missing, "earlier comments"), *reversed(lines[:kept])] if lines else []
-        return sections(self._intro, self._history(history), opening, "\n".join(chain))
+        return self._thread_page(opening, history, "\n".join(chain))
 
     def inbox(self, history: Sequence[Item], replies: Sequence[Item]) -> View:
         """The latest replies to a user, newest first. Over budget, the oldest give way."""
-        return self._view(replies, lambda: self._inbox(history, replies))
+        return self._view(history, replies, lambda: self._inbox(history, replies))
 
     def _inbox(self, history: Sequence[Item], replies: Sequence[Item]) -> tuple[str, int]:
         heading = "The latest replies to you:" if replies else "Nobody has replied to you lately."
         lines = [f"- {quoted_body(reply, COMMENT_CHARACTERS)}" for reply in replies]
         kept = self._budget.less(self._intro, heading).fitting(lines)
         return sections(self._intro, self._history(history), "\n".join([heading, *lines[:kept]])), kept
+
+    def _thread_page(self, opening: str, history: Sequence[Item], comments: str) -> str:
+        """The post comes first, so that an engine reads it once for all its readers."""
+        return sections(self._intro, opening, self._history(history, _HISTORY_SHARE), comments)
 
     def _opening(self, post: Item, user: str) -> str:
         # A small budget must leave room for the comments.

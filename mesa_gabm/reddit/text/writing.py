@@ -23,6 +23,7 @@ class Writer:
 
     def __init__(self, agent: GenerativeAgent) -> None:
         self._agent, self.model, self.step = agent, agent.model, agent.model.step_number
+        self.last_item: str | None = None
         self._draws: Counter[str] = Counter()
 
     def noise(self, purpose: str) -> KeyedRandom:
