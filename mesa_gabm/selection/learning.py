@@ -60,6 +60,7 @@ class Response:
     """How one kind of decision responds to its context."""
 
     findings: Sequence[Finding] = ()
+    _unprepared: list[Decision] = field(default_factory=list, repr=False)
 
     @cached_property
     def on_cases(self) -> list[Finding]:
@@ -72,6 +73,8 @@ class Response:
     def score(self, decision: Decision, draw: int = 0) -> Turn[list[float]]:
         """What the signals that were weighed on cases add to the log of the rates."""
         total = [0.0] * len(decision.options)
+        if self._preparing:
+            yield from self._prepare_together(decision)
         for finding in self.on_cases:
             features = decision.features if type(finding.signal) is Features else None
             known = features.scores if isinstance(features, Recurring) else {}
@@ -79,6 +82,19 @@ class Response:
                 known[key] = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
             total = list(map(add, total, known[key]))
         return total
+
+    @cached_property
+    def _preparing(self) -> list[Signal]:
+        return [one.signal for one in self.on_cases if type(one.signal).prepare is not Signal.prepare]
+
+    def _prepare_together(self, decision: Decision) -> Turn:
+        """An empty wave lets the step's other agents catch up. The first to go on prepares for them all."""
+        self._unprepared.append(decision)
+        yield []
+        if decisions := self._unprepared.copy():
+            self._unprepared.clear()
+            for signal in self._preparing:
+                signal.prepare(decisions)
 
     def log_probabilities(self, cases: Sequence[Case]) -> Turn[list[np.ndarray]]:
         """Under the fitted weights."""

@@ -99,5 +99,5 @@ def drive(turn: Turn[T], answer: Callable[[Sequence[Request]], Sequence[Answer]]
     """Run a turn to its end, with one call of `answer` a wave."""
     running = Running(turn)
     while running.wave is not None:
-        running.resume(answer(running.wave))
+        running.resume(answer(running.wave) if running.wave else [])
     return running.result

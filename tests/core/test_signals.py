@@ -462,3 +462,18 @@ def test_real_embeddings_are_a_plain_pass_and_are_stored(monkeypatch):
 
     monkeypatch.setattr(AutoModel, "from_pretrained", lambda *_, **__: pytest.fail("The model was loaded again."))
     assert (np.array(Embedder(folder).embed(texts)) == vectors).all()
+
+
+def test_a_signal_prepares_the_decisions_of_a_step_at_once():
+    prepared = []
+
+    class Slow(Features):
+        def prepare(self, decisions):
+            prepared.append(len(decisions))
+
+    cases = cases_along(normal())
+    town = Town(cases, facing=decisions_of(cases[:5]), agents=20, selector=Bayesian(signals=[Slow()]))
+    town.step()
+    prepared.clear()
+    town.step()
+    assert prepared == [20]

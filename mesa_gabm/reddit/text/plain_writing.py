@@ -77,6 +77,9 @@ class PlainWriting:
 
     def _within_budget(self, page: PlainPage) -> str:
         scale, count = 1.0, self.layout.count_tokens
+        # No token is shorter than a byte, so most pages need no counting.
+        if len((whole := page.laid_out()).encode(errors="replace")) < self.layout.token_budget:
+            return whole
         while scale and count and count([page.laid_out(scale)])[0] > self.layout.token_budget:
             scale = round(scale - 0.1, 1)
         return page.laid_out(scale)
