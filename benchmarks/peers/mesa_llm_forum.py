@@ -41,7 +41,9 @@ def create_comment(agent: Any, post_id: int, content: str) -> str:
 class User(LLMAgent):
     async def astep(self) -> None:
         try:
-            plan = await self.reasoning.aplan(self.model.feed, selected_tools=["create_post", "create_comment"])
+            plan = await self.reasoning.aplan(
+                self.model.feed, selected_tools=["create_post", "create_comment"], tool_calls=self.model.tool_choice
+            )
         except json.JSONDecodeError:
             # Its first call's JSON met the output cap, so the second call is never made.
             self.model.faults["cut off"] += 1
@@ -53,6 +55,7 @@ def main(scenario: dict[str, Any]) -> dict[str, float]:
     forum = mesa.Model()
     posts = "\n".join(f"{number}. {title}" for number, title in enumerate(scenario["titles"], start=1))
     forum.feed, forum.written, forum.faults = f"The front page:\n{posts}\nPost, or comment on a post.", [], Counter()
+    forum.tool_choice = scenario.get("tool_choice", "auto")
     for history in scenario["histories"]:
         persona = f"You are a member of a Reddit community. You wrote before:\n{history}"
         user = User(forum, ReActReasoning, f"openai/{scenario['llm']}", persona, api_base=scenario["server"] + "/v1")
