@@ -1,107 +1,20 @@
 """Mesa agents driven by language models, which act at human rates and still react to what they see."""
 
-from mesa_gabm.backends import Backend, load_backend
-from mesa_gabm.core import Call, GenerativeAgent, GenerativeModel, Intervention, ScaleRates, Survey
-from mesa_gabm.errors import InputError
-from mesa_gabm.games import ChangeGame, Game, GameModel, Match, Move, Play, SimultaneousGame, read_humans
-from mesa_gabm.games.report.later_humans import compare_run
-from mesa_gabm.reddit import (
-    Account,
-    AddAccounts,
-    InjectPost,
-    Item,
-    Moderator,
-    PinPost,
-    RedditDecision,
-    RedditModel,
-    RemoveThread,
-    SuspendUsers,
-    SwitchFeed,
-    read_trace,
-)
-from mesa_gabm.reddit.report.calibration.testing import calibrate
-from mesa_gabm.runs import Domain, RunFolder
-from mesa_gabm.selection import (
-    ActionSelector,
-    Autonomous,
-    Bayesian,
-    Case,
-    CountedPrior,
-    Decision,
-    Features,
-    Informed,
-    Meaning,
-    Opinion,
-    Probes,
-    Puppeteered,
-    Question,
-    Rewording,
-    Signal,
-    Situation,
-    SolvedOffsets,
-)
-from mesa_gabm.studies import estimate_tokens, load_run, load_study, run_study
-from mesa_gabm.turns import Score, Scores, Text, Turn, Write, ask
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Account",
-    "ActionSelector",
-    "AddAccounts",
-    "Autonomous",
-    "Backend",
-    "Bayesian",
-    "Call",
-    "Case",
-    "ChangeGame",
-    "CountedPrior",
-    "Decision",
-    "Domain",
-    "Features",
-    "Game",
-    "GameModel",
-    "GenerativeAgent",
-    "GenerativeModel",
-    "Informed",
-    "InjectPost",
-    "InputError",
-    "Intervention",
-    "Item",
-    "Match",
-    "Meaning",
-    "Moderator",
-    "Move",
-    "Opinion",
-    "PinPost",
-    "Play",
-    "Probes",
-    "Puppeteered",
-    "Question",
-    "RedditDecision",
-    "RedditModel",
-    "RemoveThread",
-    "Rewording",
-    "RunFolder",
-    "ScaleRates",
-    "Score",
-    "Scores",
-    "Signal",
-    "SimultaneousGame",
-    "Situation",
-    "SolvedOffsets",
-    "Survey",
-    "SuspendUsers",
-    "SwitchFeed",
-    "Text",
-    "Turn",
-    "Write",
-    "ask",
-    "calibrate",
-    "compare_run",
-    "estimate_tokens",
-    "load_backend",
-    "load_run",
-    "load_study",
-    "read_humans",
-    "read_trace",
-    "run_study",
-]
+if TYPE_CHECKING:
+    from mesa_gabm.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        """The public names load at the first use of one, so that `--help` waits for no heavy library."""
+        if name == "__all__" or not name.startswith("_"):
+            public = import_module("mesa_gabm.public")
+            globals().update({own: getattr(public, own) for own in public.__all__}, __all__=public.__all__)
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*__getattr__("__all__"), *globals()})

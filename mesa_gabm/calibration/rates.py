@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 from scipy.special import softmax
 
 from mesa_gabm.calibration.bench import Bench, Progress
@@ -59,13 +59,13 @@ class RateTest:
 def sampling_error(rate: float, draws: int) -> float:
     """The mean of |k / draws - rate| for a binomial k."""
     counts = np.arange(draws + 1)
-    return float(stats.binom.pmf(counts, draws, rate) @ np.abs(counts / draws - rate))
+    return float(scipy.stats.binom.pmf(counts, draws, rate) @ np.abs(counts / draws - rate))
 
 
 def _wilcoxon(differences: np.ndarray) -> float:
     # Rounded, so that equal errors tie although they were computed differently.
     differences = differences.round(12)
-    return float(stats.wilcoxon(differences).pvalue) if differences.any() else np.nan
+    return float(scipy.stats.wilcoxon(differences).pvalue) if differences.any() else np.nan
 
 
 def _aimed(decision: Decision, target: float) -> Decision:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from scipy.spatial.distance import jensenshannon
-from scipy.special import rel_entr
+from scipy.special import rel_entr, stdtrit
 
 from mesa_gabm.selection import Case
 
@@ -61,5 +60,5 @@ def estimate(cases: Sequence[Case], values: np.ndarray) -> dict[str, float | Non
     if len(sums) < 2:
         return {"mean": mean, "standard_error": None, "low": None, "high": None}
     error = float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)))
-    margin = error * float(stats.t.ppf(0.975, len(sums) - 1))
+    margin = error * float(stdtrit(len(sums) - 1, 0.975))
     return {"mean": mean, "standard_error": error, "low": mean - margin, "high": mean + margin}

@@ -6,9 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mesa_gabm.cli.display import console
-from mesa_gabm.studies.stored import load_folder, write_report
-
 
 def serve_app(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A finished run or study to open.")] = None,
@@ -16,6 +13,8 @@ def serve_app(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Watch a simulation live, or read a finished one."""
+    from mesa_gabm.studies.stored import load_folder
+
     if folder:
         load_folder(folder)
     os.environ.update(MESA_GABM_APP_FOLDER=str(folder or ""), SOLARA_TELEMETRY_MIXPANEL_ENABLE="false")
@@ -26,5 +25,8 @@ def serve_app(
 
 
 def report(folder: Annotated[Path, Argument(metavar="DIR", help="A finished run, calibration or study.")]) -> None:
-    """Write a folder's report.html again, from its tables."""
+    """Write a folder's report.html from its tables: that of one run in a study, or any other anew."""
+    from mesa_gabm.cli.display import console
+    from mesa_gabm.studies.stored import write_report
+
     console.print(f"Saved in {write_report(folder)}")

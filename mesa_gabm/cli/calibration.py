@@ -4,17 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from mesa_gabm.backends import DEFAULT_LLM
-from mesa_gabm.calibration.bench import require_scores_to_test
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, progress_bar, show, show_usage
+from mesa_gabm.defaults import CASES, DEFAULT_LLM, FEEDS, USERS
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit import RedditModel, RedditSettings, read_trace
-from mesa_gabm.reddit.evaluation.held_out import held_out_period, require_real_data
-from mesa_gabm.reddit.report.calibration.summary import summarise_calibration
-from mesa_gabm.reddit.report.calibration.testing import CASES, FEEDS, USERS, calibrate
-from mesa_gabm.reddit.times import as_text
-from mesa_gabm.runs import RunFolder
 
 
 def calibration(
@@ -45,6 +37,15 @@ def calibration(
     ] = CASES,
 ) -> None:
     """Test which signals predict real decisions, and whether a language model hits the rates."""
+    from mesa_gabm.calibration.bench import require_scores_to_test
+    from mesa_gabm.cli.display import console, progress_bar, show, show_usage
+    from mesa_gabm.reddit import RedditModel, RedditSettings, read_trace
+    from mesa_gabm.reddit.evaluation.held_out import held_out_period, require_real_data
+    from mesa_gabm.reddit.report.calibration.summary import summarise_calibration
+    from mesa_gabm.reddit.report.calibration.testing import calibrate
+    from mesa_gabm.reddit.times import as_text
+    from mesa_gabm.runs import RunFolder
+
     parameters = options.parameters(
         assignments,
         beta=beta,

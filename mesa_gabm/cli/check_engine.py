@@ -4,9 +4,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from mesa_gabm.backends import DEFAULT_LLM, load_backend
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console
+from mesa_gabm.defaults import DEFAULT_LLM
 
 
 def check_engine(
@@ -22,6 +21,9 @@ def check_engine(
 
     A chat endpoint cannot score, so it gets the checks of writing alone.
     """
+    from mesa_gabm.backends import load_backend
+    from mesa_gabm.cli.display import console
+
     loaded = load_backend(llm, backend, options.engine_settings(engine), server=server)
     from mesa_gabm.backends.contract import Contract
 

@@ -7,19 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, progress_bar, show, show_usage
+from mesa_gabm.defaults import DEFAULT_LLM
 from mesa_gabm.errors import InputError
-from mesa_gabm.games import GAMES, GameModel
-from mesa_gabm.games.report.forecast import summarise_forecast
-from mesa_gabm.games.report.later_humans import compare_run
-from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
-from mesa_gabm.games.settings import chosen_games, split_parameters
-from mesa_gabm.runs import RunFolder
-from mesa_gabm.runs.report import evidence
-from mesa_gabm.studies.references import resolved
 
+_GAMES = "prisoners-dilemma, ultimatum, public-goods, beauty-contest, bargaining, matrix"
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="NAME=THEIRS", help="The human data's name for a column.")
 ]
@@ -29,7 +21,7 @@ App = Annotated[str | None, Option(help="The oTree app, z-Tree treatment or shee
 def games(
     out: options.Out,
     game: Annotated[
-        list[str] | None, Argument(help=f"Any of {', '.join(GAMES)}, or FILE.py:CLASS. Default: the first five.")
+        list[str] | None, Argument(help=f"Any of {_GAMES}, or FILE.py:CLASS. Default: the first five.")
     ] = None,
     players: Annotated[str | None, Option(help="Populations, with commas: human-like, llm-like or selectors.")] = None,
     agents: Annotated[
@@ -58,6 +50,15 @@ def games(
     personas: Annotated[Path | None, Option(help="A table of who the players are, with a row a person.")] = None,
 ) -> None:
     """Predict what people would do in a game, and compare the players with each other and with real people."""
+    from mesa_gabm.cli.display import console, progress_bar, show, show_usage
+    from mesa_gabm.games import GameModel
+    from mesa_gabm.games.report.forecast import summarise_forecast
+    from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
+    from mesa_gabm.games.settings import split_parameters
+    from mesa_gabm.runs import RunFolder
+    from mesa_gabm.runs.report import evidence
+    from mesa_gabm.studies.references import resolved
+
     parameters = options.parameters(
         assignments,
         beta=beta,
@@ -117,6 +118,13 @@ def compare(
     ] = None,
 ) -> None:
     """Score a finished games run against new human data, refitting nothing."""
+    from mesa_gabm.cli.display import console, show
+    from mesa_gabm.games.report.later_humans import compare_run
+    from mesa_gabm.games.report.summary import summarise_humans
+    from mesa_gabm.games.settings import chosen_games
+    from mesa_gabm.runs import RunFolder
+    from mesa_gabm.studies.references import resolved
+
     design = options.pairs(assignments, "--set")
     chosen = resolved(game, Path.cwd(), "game")
     known = {key for one in chosen_games(chosen).values() for key in one.rules.model_fields}

@@ -3,16 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import pandas as pd
 from typer import Argument, Option
 
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, show
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit import read_trace
-from mesa_gabm.reddit.report.importing import cautions, describe_trace, imported_table, readiness
-from mesa_gabm.reporting.blocks import excerpt, figure, new_table
-from mesa_gabm.runs.folders import replacing
 
 
 def import_data(
@@ -30,6 +24,12 @@ def import_data(
     keep_usernames: Annotated[bool, Option("--keep-usernames", help="Keep real names instead of pseudonyms.")] = False,
 ) -> None:
     """Read Reddit files once, and say what is in them."""
+    from mesa_gabm.cli.display import console, show
+    from mesa_gabm.reddit import read_trace
+    from mesa_gabm.reddit.report.importing import cautions, describe_trace, imported_table, readiness
+    from mesa_gabm.reporting.blocks import excerpt, figure, new_table
+    from mesa_gabm.runs.folders import replacing
+
     if out and out.suffix.lower() != ".parquet":
         raise InputError(f"--out names a .parquet file, not {out}.")
     with console.status("Reading the data"):
@@ -49,6 +49,8 @@ def import_data(
 
 
 def _same(old: Path, new: Path) -> bool:
+    import pandas as pd
+
     try:
         return pd.read_parquet(old).equals(pd.read_parquet(new))
     except (OSError, ValueError):

@@ -2,13 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.runs import RunFolder
-from mesa_gabm.studies.references import resolved
+
+if TYPE_CHECKING:
+    from mesa_gabm.runs import RunFolder
 
 Data = Annotated[list[Path] | None, Argument(help="Files and folders of Reddit data. Default: the synthetic sample.")]
 Out = Annotated[Path, Option(help="The folder for the results. Repeat a command to continue it.")]
@@ -60,8 +61,10 @@ def parameters(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
     return values | given
 
 
-def deciding(parameters: dict[str, Any], folder: RunFolder, selectors: str | None) -> dict[str, Any]:
+def deciding(parameters: dict[str, Any], folder: "RunFolder", selectors: str | None) -> dict[str, Any]:
     """The parameters with their signals loaded, or else with the beta that a stored run had by default."""
+    from mesa_gabm.studies.references import resolved
+
     if "signals" in parameters:
         return parameters | {"signals": resolved(parameters["signals"], Path.cwd(), "signals")}
     beta = folder.earlier_defaults().get("beta") if "bayesian" in (selectors or "bayesian") else None

@@ -1,22 +1,15 @@
 """`mesa-gabm reddit`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import pandas as pd
-from rich.tree import Tree
 from typer import Option
 
-from mesa_gabm.backends import DEFAULT_LLM
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, progress_bar, show, show_usage
-from mesa_gabm.reddit import RedditModel, RedditSettings
-from mesa_gabm.reddit.report.importing import cautions, describe_trace, readiness
-from mesa_gabm.reddit.report.summary import summarise_reddit
-from mesa_gabm.reddit.report.threads import conversation, sample_threads
-from mesa_gabm.reddit.times import as_text
-from mesa_gabm.reporting.blocks import excerpt, figure, new_table
-from mesa_gabm.runs import RunFolder
-from mesa_gabm.runs.report import evidence
+from mesa_gabm.defaults import DEFAULT_LLM
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from rich.tree import Tree
 
 _ITEMS_A_THREAD = 4
 
@@ -43,6 +36,15 @@ def reddit(
     preset: Annotated[str | None, Option(help="paper, for the set-up of the Reddit paper.")] = None,
 ) -> None:
     """Simulate a subreddit from a cutoff onward, and compare it with what really happened."""
+    from mesa_gabm.cli.display import console, progress_bar, show, show_usage
+    from mesa_gabm.reddit import RedditModel, RedditSettings
+    from mesa_gabm.reddit.report.importing import cautions, describe_trace, readiness
+    from mesa_gabm.reddit.report.summary import summarise_reddit
+    from mesa_gabm.reddit.times import as_text
+    from mesa_gabm.reporting.blocks import excerpt, figure, new_table
+    from mesa_gabm.runs import RunFolder
+    from mesa_gabm.runs.report import evidence
+
     parameters = options.parameters(
         assignments,
         beta=beta,
@@ -91,8 +93,11 @@ def reddit(
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
 
 
-def _show_threads(items: pd.DataFrame) -> None:
+def _show_threads(items: "pd.DataFrame") -> None:
     """In the threads where agents wrote most, their first items with the one that each replies to."""
+    from mesa_gabm.cli.display import console
+    from mesa_gabm.reddit.report.threads import conversation, sample_threads
+
     for thread in sample_threads(items):
         post, *comments = conversation(items, thread)
         written = [item for item in comments if item["simulated"]][:_ITEMS_A_THREAD]
@@ -104,7 +109,11 @@ def _show_threads(items: pd.DataFrame) -> None:
         console.print("", branches[thread])
 
 
-def _branch(item: dict[str, Any]) -> Tree:
+def _branch(item: dict[str, Any]) -> "Tree":
+    from rich.tree import Tree
+
+    from mesa_gabm.reporting.blocks import excerpt
+
     text = excerpt(" | ".join(filter(None, [item["title"], item["text"]])), 280)
     if item["simulated"]:
         return Tree(f"agent: {text}", style="not dim")

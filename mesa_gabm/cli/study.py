@@ -2,20 +2,17 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from mesa_gabm.cli import options
-from mesa_gabm.cli.display import console, progress_bar, show, show_usage
+from mesa_gabm.defaults import AT_ONCE
 from mesa_gabm.errors import InputError
-from mesa_gabm.studies import Study, StudyResults, estimate_tokens, read_study, run_study
-from mesa_gabm.studies.display.evidence import compare_wordings, summarise_arms, summarise_precision
-from mesa_gabm.studies.display.summary import summarise_effects, summarise_means
-from mesa_gabm.studies.models import MODELS
-from mesa_gabm.studies.references import is_path
-from mesa_gabm.studies.study import AT_ONCE
-from mesa_gabm.turns import Usage
+
+if TYPE_CHECKING:
+    from mesa_gabm.studies import Study, StudyResults
+    from mesa_gabm.turns import Usage
 
 _OUTCOMES_SHOWN = 8
 
@@ -48,6 +45,12 @@ def study(
     ] = False,
 ) -> None:
     """Run conditions times seeds, with means, paired effects and their intervals."""
+    from mesa_gabm.cli.display import console, progress_bar, show, show_usage
+    from mesa_gabm.studies import read_study, run_study
+    from mesa_gabm.studies.display.evidence import compare_wordings, summarise_arms, summarise_precision
+    from mesa_gabm.studies.display.summary import summarise_effects, summarise_means
+    from mesa_gabm.turns import Usage
+
     plan = read_study(file)
     settings = options.engine_settings(engine)
     given = options.parameters(
@@ -118,8 +121,11 @@ def _margins(given: list[str]) -> Any:
     return margins.get("", margins)
 
 
-def _as_typed_here(plan: Study, key: str, value: Any) -> Any:
+def _as_typed_here(plan: "Study", key: str, value: Any) -> Any:
     """Paths on the command line start at the working folder. Only our own models read numbers from strings."""
+    from mesa_gabm.studies.models import MODELS
+    from mesa_gabm.studies.references import is_path
+
     if is_path(key, value):
         return Path(value).expanduser().resolve()
     if key == "data":
@@ -128,7 +134,10 @@ def _as_typed_here(plan: Study, key: str, value: Any) -> Any:
     return options.json_or_text(value) if as_json else value
 
 
-def _show_estimate(plan: Study) -> None:
+def _show_estimate(plan: "Study") -> None:
+    from mesa_gabm.cli.display import console
+    from mesa_gabm.studies import estimate_tokens
+
     with console.status("Playing the study through with no model"):
         usage = estimate_tokens(plan)
     counts = (usage.prompt_tokens, usage.computed_prompt_tokens, usage.generated_tokens)
@@ -144,7 +153,7 @@ def _show_estimate(plan: Study) -> None:
         console.print(f"At the prices given, those tokens cost about {float(f'{cost:.2g}'):,g}.")
 
 
-def _failures(results: StudyResults) -> str:
+def _failures(results: "StudyResults") -> str:
     by_cause = defaultdict(list)
     for folder, error in results.failures.items():
         by_cause[error].append(folder)

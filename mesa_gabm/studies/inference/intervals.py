@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from mesa_gabm.selection.terms import DRAWS, draw_of
 
@@ -75,7 +75,7 @@ class _ByDraw:
 
 
 def _students_margin(deviation: float, count: int) -> float:
-    return stats.t.ppf(0.975, count - 1) * deviation / np.sqrt(count)
+    return special.stdtrit(count - 1, 0.975) * deviation / np.sqrt(count)
 
 
 def _varies(values: pd.Series) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from mesa_gabm.calibration import RateTest
 from mesa_gabm.reporting.blocks import excerpt
@@ -36,7 +36,7 @@ def plot_gains(findings: Mapping[str, Mapping[str, Any]], ax: "Axes") -> "Axes":
 def plot_rates(test: RateTest, ax: "Axes", beta: float = 1.0) -> "Axes":
     """Each user's sampled rate against the target, over the band in which a perfect method's would lie."""
     grid = np.linspace(0, test.rates["target"].max() * 1.05, 200)[1:].clip(max=1)
-    low, high = np.array(binom.interval(0.95, test.contexts, grid)) / test.contexts
+    low, high = np.array(scipy.stats.binom.interval(0.95, test.contexts, grid)) / test.contexts
     ax.fill_between(grid, low, high, color="0.88", label=f"95% of {test.contexts} fair draws")
     ax.plot(grid, grid, color="0.4", linewidth=0.8)
     shown = test.rates[test.rates["beta"].isna() | (test.rates["beta"] == beta)]

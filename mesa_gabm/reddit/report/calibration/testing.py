@@ -11,12 +11,11 @@ from mesa_gabm.calibration.bench import Bench, Progress, require_scores_to_test
 from mesa_gabm.calibration.rates import BETAS
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.tables import rows_of
+from mesa_gabm.defaults import CASES, FEEDS, USERS
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.evaluation.held_out import REWORDINGS, HeldOut
 from mesa_gabm.reddit.report.calibration.domain import CalibrationDomain
 from mesa_gabm.runs import Domain, RunFolder
-
-USERS, FEEDS, CASES = 5, 50, 40
 
 
 @dataclass(frozen=True)
