@@ -251,14 +251,12 @@ class GameModel(GenerativeModel):
     @cached_property
     def baseline(self) -> pd.DataFrame:
         """The plays of as many puppeteered players, beside whom every population is scored."""
-        tables = [
-            puppet_play(
-                one.game, one.targets, self._players_in(one.game, self.settings), self.noise.at("baseline", name)
-            )[0]
-            for name, one in self.setups.items()
-            if not one.targets.lacking
-        ]
-        return pd.concat(tables, ignore_index=True) if tables else plays_table([])
+        rows = []
+        for name, one in self.setups.items():
+            if not one.targets.lacking:
+                players = self._players_in(one.game, self.settings)
+                rows += puppet_play(one.game, one.targets, players, self.noise.at("baseline", name))[0]
+        return plays_table(rows)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         personas = [(one.name, one.persona) for one in self.agents if isinstance(one, Player) and one.persona]

@@ -20,15 +20,17 @@ def figure_of(panels: Sequence[Panel], most_columns: int = 3) -> "Figure":
 
     columns = 2 if len(panels) == 4 else min(most_columns, len(panels))
     rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(5.4 * columns, 4.4 * rows), layout="constrained")
+    figure = Figure(figsize=(5.4 * columns, 4.4 * rows), dpi=120, layout="constrained")
     for index, panel in enumerate(panels, start=1):
         panel(figure.add_subplot(rows, columns, index))
     return figure
 
 
 def as_png(figure: "Figure") -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=120)
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    # savefig would draw the figure twice, the first time only to lay it out.
+    FigureCanvasAgg(figure).print_png(file := io.BytesIO(), pil_kwargs={"compress_level": 3})
     return file.getvalue()
 
 

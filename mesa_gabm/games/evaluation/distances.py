@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import ks_2samp, wasserstein_distance
+import scipy
 
 from mesa_gabm.calibration.scoring import js_divergence
 from mesa_gabm.turns import KeyedRandom
@@ -14,14 +14,15 @@ _DRAWS = 200
 
 def kolmogorov_smirnov(first: np.ndarray, second: np.ndarray) -> float:
     """The largest gap between the two cumulative distributions."""
-    # The p-value is not used, and cannot be had from samples of one.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float(ks_2samp(first, second, method="asymp").statistic)
+    # scipy's ks_2samp always works out a p-value too, which takes far longer, and an interval needs 200 of these.
+    values = np.concatenate([first, second])
+    below = [np.sort(sample).searchsorted(values, "right") / len(sample) for sample in (first, second)]
+    return float(np.abs(below[0] - below[1]).max())
 
 
 def wasserstein(first: np.ndarray, second: np.ndarray, largest: float) -> float:
     """The earth mover's distance, on a scale from 0 to 100."""
-    return 100 * wasserstein_distance(first, second) / largest
+    return 100 * scipy.stats.wasserstein_distance(first, second) / largest
 
 
 def jensen_shannon(first: np.ndarray, second: np.ndarray, largest: float) -> float:

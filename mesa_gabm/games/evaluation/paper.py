@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import pearsonr
+import scipy
 
 from mesa_gabm.games.evaluation.distances import distances, intervals
 from mesa_gabm.games.evaluation.plays import by_population
@@ -92,5 +92,5 @@ def _trend(games: dict[str, Any], population: str) -> dict[str, float] | None:
     ]
     if len(points) < 3 or any(len(set(values)) < 2 for values in zip(*points, strict=True)):
         return None
-    result = pearsonr(*zip(*points, strict=True))
+    result = scipy.stats.pearsonr(*zip(*points, strict=True))
     return {"r": float(result.statistic), "p": float(result.pvalue)}

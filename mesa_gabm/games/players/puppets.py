@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import pandas as pd
-
 from mesa_gabm.games.players.populations import PUPPETS
 from mesa_gabm.games.players.rates import Targets
-from mesa_gabm.games.players.session import plays_table, sessions_of
+from mesa_gabm.games.players.session import sessions_of
 from mesa_gabm.games.rules import Game, Move
 from mesa_gabm.games.rules.mind import Mind
 from mesa_gabm.turns import KeyedRandom, Turn, drive
@@ -33,11 +31,11 @@ class _Puppet:
 
 def puppet_play(
     game: Game, targets: Targets, players: int, noise: KeyedRandom, most_plays: float = math.inf
-) -> tuple[pd.DataFrame, list[Move]]:
-    """The plays of so many puppeteered players, and every situation that they met."""
+) -> tuple[list[dict[str, object]], list[Move]]:
+    """The rows of `plays` of so many puppeteered players, and every situation that they met."""
     puppets = [_Puppet(f"puppet {index}", game, targets, noise.at(index), []) for index in range(players)]
     rows: list[dict[str, object]] = []
     for session in sessions_of(game, puppets, 1, noise):
         while not session.over and len(rows) < most_plays:
             rows += drive(session.play_round(), lambda wave: [])
-    return plays_table(rows), [move for puppet in puppets for move in puppet.moves]
+    return rows, [move for puppet in puppets for move in puppet.moves]
