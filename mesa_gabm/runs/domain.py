@@ -70,6 +70,10 @@ class Domain:
         """The model's results so far."""
         return self.run_type(info, as_json(model.metrics()), self.tables(model))
 
+    def cycle(self, model: Any) -> tuple[int, int] | None:
+        """The steps after which a run's work repeats itself, and those of the whole run. A dry run plays one cycle."""
+        return None
+
     def recognises(self, run: Run) -> bool:
         """Whether a run whose record names no domain is one of this."""
         return False

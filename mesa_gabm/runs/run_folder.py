@@ -5,6 +5,7 @@ import time
 from base64 import b64decode
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
@@ -27,6 +28,7 @@ from mesa_gabm.runs.run import Run
 from mesa_gabm.turns import Usage
 
 _EXTRAS = "extras.json"
+_version = cache(version)
 
 
 class Results(Protocol):
@@ -119,10 +121,14 @@ class RunFolder(Folder):
             self.write_json(self.record, self._info(model, finished=False))
         model.language.store_in(self.responses)
 
-    def save(self, model: GenerativeModel, results: Results | None = None) -> Run:
+    def save(self, model: GenerativeModel, results: Results | None = None, report: bool = True) -> Run:
         """Write the attached model's results, or others got with it. `run.json` says that they are whole.
 
         The results of a finished run are only checked against these, and never replaced.
+
+        Args:
+            report: False leaves the report to `mesa-gabm report`. That cannot load a user's own domain, whose
+                report is therefore made all the same.
         """
         source = results or model
         domain = domain_of(type(source))
@@ -135,8 +141,8 @@ class RunFolder(Folder):
             (self._confirm if self._finished_before else self._write)(run)
             for name in run.tables.keys() & domain.csv_tables:
                 self.write_csv(f"{name}.csv", run.tables[name])
-            if not (self._finished_before and (self.path / REPORT).exists()):
-                self._show(domain, run)
+            if (report or "own_domain" in run.info) and not (self._finished_before and (self.path / REPORT).exists()):
+                self.draw(domain, run)
         finally:
             self.release()
         return run
@@ -166,12 +172,13 @@ class RunFolder(Folder):
         if run.extras:
             self.write_json(_EXTRAS, run.extras)
 
-    def _show(self, domain: Domain, run: Run) -> None:
+    def draw(self, domain: Domain, run: Run) -> Path:
+        """Write the report and its figures, and give the report's path."""
         report, figures = run_report(domain, run)
         for name, picture in figures.items():
             with self.replacing(f"{name}.png") as file:
                 file.write_bytes(b64decode(picture.png))
-        self.write_report(report, keep="own_domain" in run.info)
+        return self.write_report(report, keep="own_domain" in run.info)
 
     def _require_described(self, description: dict[str, Any], model: GenerativeModel) -> None:
         if (earlier := self.earlier()) and (differences := list(changes(earlier, description, model.defaults()))):
@@ -201,8 +208,8 @@ class RunFolder(Folder):
         return {
             "format_version": self.format_version,
             "finished": finished,
-            "package": version("mesa-gabm"),
-            "versions": {name: version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
+            "package": _version("mesa-gabm"),
+            "versions": {name: _version(name) for name in ("mesa", "numpy", "pandas", "scipy")},
             **self.description,
             "evidence": in_brief(model.evidence()["signals"]),
             "usage": asdict(model.usage) | {"seconds": round(time.monotonic() - self._started, 2)},

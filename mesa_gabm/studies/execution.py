@@ -125,7 +125,7 @@ def _start(
 def _finish(study: Study, model: GenerativeModel, run: PlannedRun, folder: RunFolder) -> Result:
     try:
         outcomes = study.measure(model)
-        folder.save(model)
+        folder.save(model, report=False)
         modelled = [name for name in outcomes if name not in study.outcomes and name not in model.survey_log.outcomes]
         notes = {name: note for name in modelled if (note := model.cannot_respond(name))}
         ranges = {name: model.outcome_range(name) for name in modelled} | model.survey_log.ranges | study.ranges

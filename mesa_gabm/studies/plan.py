@@ -190,6 +190,11 @@ class Study(Budget):
         deciders = {name: value for name, value in own.items() if name in _DECIDERS}
         return {name: value for name, value in control.items() if name not in {*_DECIDERS, "interventions"}} | deciders
 
+    def calibration_of(self, run: PlannedRun) -> str:
+        """The same for runs that calibrate on the same model, whatever their interventions."""
+        arguments = self._untreated(run) or self.arguments(run)
+        return repr([(name, arguments[name]) for name in sorted(arguments.keys() - {"interventions"})])
+
     def model_class(self) -> type[GenerativeModel]:
         kind = MODELS.get(self.model) if isinstance(self.model, str) else self.model
         kind = kind or load(self.model, self.folder)

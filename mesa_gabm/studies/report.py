@@ -20,6 +20,7 @@ from mesa_gabm.studies.display.summary import arm_name, summarise_effects, summa
 from mesa_gabm.studies.results import StudyResults
 
 _OUTCOMES_DRAWN = 12
+_OTHER_RUNS = "For the report of any run, give its folder to the command mesa-gabm report."
 _DRAWN_WEIGHTS = (
     f" Where weights are fitted, seeds take turns among {DRAWS} draws of them, and an interval comes instead from a "
     "random-effects model that covers the variance between draws in full."
@@ -38,7 +39,7 @@ def study_report(domain: Domain, study: StudyResults, path: Path) -> Report:
         return Report.of(title, {CLOSENESS: failures})
     folder = study.whole_runs[0]["folder"]
     first, name = hidden.run(domain.run_type(**vars(read_run(path / folder)))), names[folder]
-    lead = [*failures, f"The first run: {name}. Every run's folder has its own report.", *closeness(domain, first)]
+    lead = [*failures, f"The first run: {name}. {_OTHER_RUNS}", *closeness(domain, first)]
     seeds = ", ".join(map(str, sorted({run["seed"] for run in study.info["runs"]})))
     design = f"{len(names)} runs, with the seeds {seeds}. Intervals are Student's, over seeds."
     if "status" in study.signals and (study.signals["status"] == "fitted").any():

@@ -6,7 +6,6 @@ from mesa_gabm.errors import InputError
 from mesa_gabm.reporting.report import Report
 from mesa_gabm.runs import Domain, Run, RunFolder, read_run
 from mesa_gabm.runs.folders import Folder
-from mesa_gabm.runs.report import run_report
 from mesa_gabm.studies.models import DOMAINS
 from mesa_gabm.studies.report import study_report
 from mesa_gabm.studies.results import StudyFolder, StudyResults, load_study
@@ -45,12 +44,10 @@ def write_report(path: str | Path) -> Path:
     """Make `report.html` from a finished run, calibration or study, and give its path."""
     found = load_folder(Path(path))
     folder = RunFolder(path) if isinstance(found, Run) else StudyFolder(path)
-    return folder.write_report(own_report(folder) or _report_of(found, folder.path))
-
-
-def _report_of(found: Run | StudyResults, path: Path) -> Report:
+    if report := own_report(folder):
+        return folder.write_report(report)
     if isinstance(found, Run):
-        return run_report(stored_domain(found), found)[0]
+        return RunFolder(path).draw(stored_domain(found), found)
     # A study from before records named their domain is known by any of its runs.
-    witness = read_run(path / found.whole_runs[0]["folder"]) if found.whole_runs else Run(found.info, {}, {})
-    return study_report(stored_domain(witness), found, path)
+    witness = read_run(folder.path / found.whole_runs[0]["folder"]) if found.whole_runs else Run(found.info, {}, {})
+    return folder.write_report(study_report(stored_domain(witness), found, folder.path))

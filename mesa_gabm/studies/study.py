@@ -1,5 +1,6 @@
 """A study from its plan to its folder."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
@@ -11,9 +12,10 @@ import pandas as pd
 
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.spending import Spending
+from mesa_gabm.defaults import AT_ONCE
 from mesa_gabm.errors import InputError
 from mesa_gabm.runs import RunFolder, domain_of
-from mesa_gabm.runs.folders import changes
+from mesa_gabm.runs.folders import REPORT, changes
 from mesa_gabm.studies.cluster import execute_on_ray
 from mesa_gabm.studies.effects import paired_effects, summarise
 from mesa_gabm.studies.execution import Result, execute, spent_by
@@ -23,8 +25,6 @@ from mesa_gabm.studies.plan import Study, read_study
 from mesa_gabm.studies.report import study_report
 from mesa_gabm.studies.results import EVIDENCE_TABLES, TABLES, StudyFolder, StudyResults, load_study
 from mesa_gabm.turns import Usage
-
-AT_ONCE = 32
 
 
 def check_study(study: Study, out: Path | None = None) -> None:
@@ -112,13 +112,27 @@ def _complete(
         collect(execute_on_ray(*work, ray) if ray else execute(*work, watch))
     results = _tabulate(study, [ended[run.folder] for run in study.runs])
     results.info["spent"] = _bill(study, path, earlier)
+    if not (earlier and earlier["finished"] and _shows_the_same(folder, results)):
+        (path / REPORT).unlink(missing_ok=True)
     for name in results.info["tables"]:
         folder.write_csv(f"{name}.csv", getattr(results, name))
         with folder.replacing(f"{name}.parquet") as file:
             getattr(results, name).to_parquet(file, index=False)
     folder.write_json(folder.record, results.info)
-    folder.write_report(study_report(domain_of(study.model_class()), results, path), keep="own_domain" in results.info)
+    if not (path / REPORT).exists():
+        report = study_report(domain_of(study.model_class()), results, path)
+        folder.write_report(report, keep="own_domain" in results.info)
     return results
+
+
+def _shows_the_same(folder: StudyFolder, results: StudyResults) -> bool:
+    """Whether the stored report still holds. The code of a user's own domain may have changed."""
+    kept = load_study(folder.path)
+    described = json.loads(json.dumps(results.info | {"usage": kept.info["usage"]}))
+    if "own_domain" in described or described != kept.info:
+        return False
+    old, new = ([getattr(one, name).to_csv(index=False) for name in described["tables"]] for one in (kept, results))
+    return old == new
 
 
 def _bill(study: Study, path: Path, earlier: Mapping[str, Any] | None) -> dict[str, Any]:

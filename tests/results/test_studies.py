@@ -14,6 +14,7 @@ from test_core import Election
 from mesa_gabm import GameModel, InputError, RedditModel, estimate_tokens, load_run, load_study, run_study
 from mesa_gabm.core.spending import Spending
 from mesa_gabm.reporting.report import Report
+from mesa_gabm.runs.report import run_report
 from mesa_gabm.studies import read_study
 from mesa_gabm.studies.effects import NO_DIFFERENCE, paired_effects, summarise
 from mesa_gabm.studies.execution import execute
@@ -253,6 +254,43 @@ def test_a_dry_run_needs_no_model_and_comes_near_the_real_count(tmp_path):
     estimate = estimate_tokens(design("no/such-model"))
     assert 0.7 * real < estimate.prompt_tokens < 1.5 * real
     assert 0 < estimate.computed_prompt_tokens < estimate.prompt_tokens and estimate.generated_tokens > 0
+
+
+def test_a_dry_run_of_long_runs_plays_a_part_and_comes_near_the_real_count(monkeypatch):
+    parameters = {"cutoff": "2024-06-01T16:00", "hours": 96, "signals": "opinion", "interventions": [MORE_POSTS]}
+    engine, steps, tick = FakeBackend(lambda prompt, option: 0), [], RedditModel.tick
+    for seed in (1, 2):
+        RedditModel(llm=engine, rng=seed, **parameters).run_model()
+    monkeypatch.setattr(RedditModel, "tick", lambda model: steps.append(model.step_number) or tick(model))
+    estimate = estimate_tokens({"model": "reddit", "seeds": 2, "parameters": parameters})
+    # A day past the intervention, which comes after an hour.
+    assert max(steps) == 12 + 1 + 288
+    written = sum(getattr(request, "max_tokens", 0) for request in engine.requests)
+    assert estimate.generated_tokens == pytest.approx(written, rel=0.35)
+
+
+def test_a_dry_run_counts_a_survey_once_a_run_however_long_that_is():
+    def estimate(*interventions):
+        parameters = {"cutoff": "2024-06-01T16:00", "hours": 240, "signals": "features", "interventions": interventions}
+        return estimate_tokens({"model": "reddit", "seeds": 1, "parameters": parameters})
+
+    survey = {"kind": "survey", "question": "Do you like it here?", "options": ["yes", "no"]}
+    plain, surveyed = estimate(), estimate(survey)
+    model = RedditModel(llm=(engine := FakeBackend()), cutoff="2024-06-01T16:00", signals="features", rng=1)
+    model.survey(survey["question"], survey["options"])
+    real = sum(len(request.prompt) for request in engine.requests) / 4
+    assert 0.7 * real < surveyed.prompt_tokens - plain.prompt_tokens < 2.5 * real
+
+
+def test_a_study_draws_one_report_when_its_results_change_and_a_runs_on_demand(tmp_path, monkeypatch):
+    drawn, study = [], design("none", parameters={"llm": "none", "selector": "puppeteered", "hours": 2})
+    monkeypatch.setattr("mesa_gabm.studies.study.study_report", lambda *_: drawn.append(1) or Report("", {}))
+    for changes, count in [({}, 1), ({}, 1), ({"seeds": 3}, 2), ({"seeds": 3, "title": "Another"}, 3)]:
+        run_study(study | changes, tmp_path)
+        assert len(drawn) == count and list(tmp_path.rglob("report.html")) == [tmp_path / "report.html"]
+    monkeypatch.setattr("mesa_gabm.runs.run_folder.run_report", run_report)
+    assert command(monkeypatch, "report", run := tmp_path / "runs" / "more" / "seed-2") == 0
+    assert "scale-rates" in (run / "report.html").read_text() and (run / "figure-run.png").exists()
 
 
 def test_a_dry_run_counts_the_texts_of_each_selector_and_their_probes_once():

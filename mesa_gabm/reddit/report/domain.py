@@ -12,6 +12,7 @@ from mesa_gabm.reddit.report import plots
 from mesa_gabm.reddit.report.anonymous import CLEARED, ItemAliases, cleared_texts
 from mesa_gabm.reddit.report.summary import subreddit_of, summarise_reddit
 from mesa_gabm.reddit.report.threads import byline, conversation, plot_thread, sample_threads
+from mesa_gabm.reddit.times import DAY, TICK
 from mesa_gabm.reporting.blocks import Block, Conversation, Json, Message
 from mesa_gabm.reporting.figures import Panel, picture_of
 from mesa_gabm.reporting.report import Sections
@@ -37,6 +38,9 @@ class RedditDomain(Domain):
         """The folder has few of the real texts that agents could have read, so their own are checked now."""
         cleared = cleared_texts(run.items, model.training.items)
         return {CLEARED: cleared} if cleared else {}
+
+    def cycle(self, model: Any) -> tuple[int, int]:
+        return int(DAY // TICK), model.settings.ticks
 
     def recognises(self, run: Run) -> bool:
         return "measures" in run.metrics and "items" in run.tables
