@@ -123,6 +123,9 @@ class _Rehearsal:
         left = steps - settled - cycle if settled + cycle < steps else 0
         # Over a long run, arms that began alike drift apart.
         self._connect(model, run, apart=left > 0)
+        model.learning = _WithoutFits(**vars(model.learning))
+        # Other models keep to their arm, since an intervention such as a game's new rules can change the cases.
+        model.learning.responses = self._responses[self._study.calibration_of(run) if cycle < math.inf else run.arm]
         _advance(model, min(settled, steps))
         before = replace(model.usage)
         _advance(model, steps - left)
@@ -133,8 +136,6 @@ class _Rehearsal:
     def _connect(self, model: GenerativeModel, run: PlannedRun, apart: bool) -> None:
         choice = self._study.engine_choice(run)
         voice = f"{KeyedRandom.of(describe(model.selector), run.arm * apart).bits():x}"
-        model.learning = _WithoutFits(**vars(model.learning))
-        model.learning.responses = self._responses[self._study.calibration_of(run) if apart else run.arm]
         model.language.share(self._stores[voice])
         meter = _Meter({"model": choice}, voice, self._prefixes[choice])
         model.language.engine = StoredBackend(meter, self._probes, probes_only=True)
