@@ -118,8 +118,8 @@ def compare(
     ] = None,
 ) -> None:
     """Score a finished games run against new human data, refitting nothing."""
+    from mesa_gabm import compare_run
     from mesa_gabm.cli.display import console, show
-    from mesa_gabm.games.report.later_humans import compare_run
     from mesa_gabm.games.report.summary import summarise_humans
     from mesa_gabm.games.settings import chosen_games
     from mesa_gabm.runs import RunFolder
