@@ -127,8 +127,8 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(run):
 
 
 def test_a_figure_is_drawn_once_for_its_file_and_the_report(tmp_path, monkeypatch):
-    drawn, savefig = [], Figure.savefig
-    monkeypatch.setattr(Figure, "savefig", lambda *args, **kwargs: drawn.append(savefig(*args, **kwargs)))
+    drawn, draw = [], Figure.draw
+    monkeypatch.setattr(Figure, "draw", lambda *args, **kwargs: drawn.append(draw(*args, **kwargs)))
     saved(tmp_path, GameModel("ultimatum", "puppeteered", llm="none", agents=4, rng=1))
     page, files = html.unescape((tmp_path / "report.html").read_text()), list(tmp_path.glob("figure-*.png"))
     assert len(drawn) == len(files) == page.count("<img") > 1
