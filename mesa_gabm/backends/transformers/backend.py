@@ -11,6 +11,7 @@ from mesa_gabm.backends.checkpoint import Checkpoint, Tokens
 from mesa_gabm.backends.transformers.attention_runner import AttentionRunner
 from mesa_gabm.backends.transformers.decoding import decode
 from mesa_gabm.backends.transformers.hybrid_runner import HybridRunner
+from mesa_gabm.backends.transformers.packed_linear import pack_linear_layers
 from mesa_gabm.backends.transformers.text_model import load_text_model
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Score, Scores, Text, Write
@@ -39,6 +40,8 @@ class TransformersBackend:
         transformers.logging.disable_progress_bar()
         model = load_text_model(llm, **{"dtype": dtype} | engine)
         self._model = model if "device_map" in engine else model.to(target)
+        if "device_map" not in engine:
+            pack_linear_layers(model)
         self._runner: AttentionRunner | HybridRunner = (
             AttentionRunner(model, cache_tokens) if AttentionRunner.fits(model) else HybridRunner(model, batch_size)
         )
