@@ -1,17 +1,19 @@
 """The transformers backend on CUDA. The weights are random, so only the times mean anything."""
 
+import random
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 import torch
 from parts import presets
-from parts.crowd import Scenario
+from parts.crowd import OUTPUT_CAP, Scenario
 from parts.timing import LLM, TimedEngine, empty_stores, fresh_engine
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from mesa_gabm import Write
 
+WORDS = ("the", "a", "of", "and", "my", "we", "read", "write", "paper", "year", "work", "school", "time", "good")
 # 3.8 billion parameters with SmolLM2's vocabulary.
 SHAPE = {
     "hidden_size": 2560,
@@ -34,24 +36,40 @@ def save_random_model(folder: str) -> None:
         AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(folder)
 
 
+def unrelated_texts(count: int, words: int) -> list[Write]:
+    """Pages of half to all that many words. They share no start, so the prefix cache cannot help."""
+    rng = random.Random(0)
+    pages = [" ".join(rng.choices(WORDS, k=rng.randint(words // 2, words))) for _ in range(count)]
+    return [Write(page, seed, OUTPUT_CAP, OUTPUT_CAP, plain=True) for seed, page in enumerate(pages)]
+
+
 def beside_generate(engine: TimedEngine) -> dict[str, float]:
-    ours, plain = engine.seconds.total(), engine.plain_seconds()
-    figures = {"requests": len(engine.requests), "computed tokens": engine.computed.total(), "seconds": ours}
-    figures |= {f"  of them {kind}": spent for kind, spent in sorted(engine.seconds.items())}
-    return figures | {"seconds with one generate call a request": plain, "ratio": plain / ours}
+    figures = {"requests": len(engine.requests), "computed tokens": engine.computed.total()}
+    figures |= {f"seconds {kind}": spent for kind, spent in sorted(engine.seconds.items())}
+    # `generate` is slow on shapes that it has not met. The ratio is to its faster call.
+    first, again = engine.batched_seconds(), engine.batched_seconds()
+    figures |= {"seconds writing with batched generate": first, "  when repeated": again}
+    figures["our writing over generate's"] = engine.seconds["writing"] / min(first, again)
+    print(figures, flush=True)
+    return figures
 
 
 def measure(data: Path, cutoff: str, hours: float, users: int = 100) -> pd.DataFrame:
+    found = {}
     with TemporaryDirectory() as folder:
         save_random_model(folder)
         # The first calls load the kernels.
-        fresh_engine(folder).write([Write("Begin.", seed=0, max_tokens=8)])
-        engine = fresh_engine(folder)
-        list(presets.simulate(engine, data, "default", cutoff, hours))
-        found = {f"{hours:g} hours": beside_generate(engine)}
+        fresh_engine(folder).write(unrelated_texts(8, 40))
+        for words in (40, 600):
+            engine = fresh_engine(folder)
+            engine.write(unrelated_texts(256, words))
+            found[f"256 pages of up to {words} words"] = beside_generate(engine)
         engine = fresh_engine(folder)
         with empty_stores():
             Scenario(data, cutoff, users, steps=1).run()
         found[f"{users} users at once"] = beside_generate(engine)
+        engine = fresh_engine(folder)
+        list(presets.simulate(engine, data, "default", cutoff, hours))
+        found[f"{hours:g} hours"] = beside_generate(engine)
     print(torch.cuda.get_device_name())
     return pd.DataFrame(found)

@@ -14,10 +14,12 @@ import torch
 from mesa_gabm import Score, Scores, Text, Write
 from mesa_gabm.backends import loading
 from mesa_gabm.backends.transformers.backend import TransformersBackend
+from mesa_gabm.backends.transformers.decoding import padding_mask
 
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Plain calls reuse nothing, so a sample of them stands for all.
 SAMPLE_EVERY = 5
+_SAMPLING = ("temperature", "min_p", "repetition_penalty")
 
 
 class TimedEngine(TransformersBackend):
@@ -33,13 +35,29 @@ class TimedEngine(TransformersBackend):
         self.computed: Counter[str] = Counter()
         self.requests: list[Score | Write] = []
         self.batches_written = 0
+        self._batches: list[tuple[Sequence[Write], int]] = []
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
         return self._timed("probing" if requests[0].probe else "deciding", super().score, requests)
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
         self.batches_written += 1
-        return self._timed("writing", super().write, requests)
+        texts = self._timed("writing", super().write, requests)
+        self._batches.append((requests, max(text.usage.generated_tokens for text in texts)))
+        return texts
+
+    def batched_seconds(self) -> float:
+        """The same texts with one `generate` call for each call of `write`, which runs as long as our longest text."""
+        torch.manual_seed(0)
+        start = time.perf_counter()
+        for requests, length in self._batches:
+            prompts = self._checkpoint.encode_writes(requests)
+            mask = padding_mask(prompts, self._model.device)
+            tokens = torch.tensor([(0,) * (mask.shape[1] - len(prompt)) + prompt for prompt in prompts]).to(mask.device)
+            settings = {name: getattr(requests[0], name) for name in _SAMPLING}
+            settings |= {"max_new_tokens": length, "min_new_tokens": length, "do_sample": True}
+            self._model.generate(tokens, attention_mask=mask, **settings).tolist()
+        return time.perf_counter() - start
 
     def plain_seconds(self) -> float:
         """The same requests with one `generate` call each. A score gets a single token, which favours this side."""
@@ -50,7 +68,7 @@ class TimedEngine(TransformersBackend):
             prompt = self._encoded(request)
             tokens, settings = torch.tensor([prompt], device=self._model.device), {"max_new_tokens": 1}
             if isinstance(request, Write):
-                settings = {name: getattr(request, name) for name in ("temperature", "min_p", "repetition_penalty")}
+                settings = {name: getattr(request, name) for name in _SAMPLING}
                 settings |= {"max_new_tokens": request.max_tokens, "min_new_tokens": request.min_tokens}
                 settings |= {"do_sample": True, "stopping_criteria": [partial(self._is_enough, request, len(prompt))]}
                 settings |= {"eos_token_id": self._checkpoint.stop_tokens(request)}

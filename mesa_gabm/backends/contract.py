@@ -67,6 +67,15 @@ class Contract:
         with torch.inference_mode():
             return self._plain(torch.tensor([tokens]), use_cache=False).logits[0, -last:]
 
+    def plain_scores(self, requests: Sequence[Score]) -> list[float]:
+        scores = []
+        for request in requests:
+            prompt = self.checkpoint.encode_prompt(request.prompt)
+            for option in self.checkpoint.encode_options(request.options):
+                steps = self.plain_logits(prompt + option[:-1], len(option)).log_softmax(-1)
+                scores.append(sum(float(step[token]) for step, token in zip(steps, option, strict=True)))
+        return scores
+
     def gap(self, first: Sequence[float], second: Sequence[float]) -> Outcome:
         largest = float(np.abs(np.subtract(first, second)).max())
         return Outcome(largest <= self.tolerance, f"largest gap {largest:.2g}, allowed {self.tolerance:g}")
@@ -76,13 +85,7 @@ class Contract:
 
 
 def scores_equal_a_plain_forward_pass(contract: Contract) -> Outcome:
-    expected = []
-    for request in _SCORES:
-        prompt = contract.checkpoint.encode_prompt(request.prompt)
-        for option in contract.checkpoint.encode_options(request.options):
-            steps = contract.plain_logits(prompt + option[:-1], len(option)).log_softmax(-1)
-            expected.append(sum(float(step[token]) for step, token in zip(steps, option, strict=True)))
-    return contract.gap(contract.scores(_SCORES), expected)
+    return contract.gap(contract.scores(_SCORES), contract.plain_scores(_SCORES))
 
 
 def scores_do_not_depend_on_the_batch(contract: Contract) -> Outcome:

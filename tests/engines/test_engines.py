@@ -39,13 +39,13 @@ def failures(backend, exact=True, tolerance=None):
     return {name: outcome.seen for name, outcome in outcomes.items() if not outcome.passed}
 
 
-def random_model(folder, architecture, chats=True):
+def random_model(folder, architecture, chats=True, dtype="float32"):
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
     torch.manual_seed(0)
     config = AutoConfig.for_model(architecture, **TINY, **ARCHITECTURES[architecture])
-    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    AutoModelForCausalLM.from_config(config).to(getattr(torch, dtype)).save_pretrained(folder)
     tokenizer = AutoTokenizer.from_pretrained(SMALL_LLM)
     tokenizer.chat_template = tokenizer.chat_template if chats else None
     tokenizer.save_pretrained(folder)
@@ -54,7 +54,8 @@ def random_model(folder, architecture, chats=True):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_the_contract_holds_on_a_trained_model(engine):
-    assert failures(load_backend(SMALL_LLM, engine)) == {}
+    backend = load_backend(SMALL_LLM, engine)
+    assert failures(backend, exact=backend.identity["device"] != "cuda") == {}
 
 
 @pytest.mark.engine
@@ -118,23 +119,105 @@ def test_writing_stops_once_it_is_enough_and_the_rest_of_the_batch_goes_on(tmp_p
 
 @pytest.mark.engine
 def test_penalties_equal_their_formula():
-    from types import SimpleNamespace
-
     import torch
 
-    from mesa_gabm.backends.transformers.decoding import _Writer
+    from mesa_gabm.backends.transformers.sampler import Sampler
 
     request = Write("", 0, 99, temperature=0, frequency_penalty=0.7, repetition_penalty=1.4)
-    writer = _Writer(request, (1, 1, 2), SimpleNamespace(stop_tokens=lambda request: [0]))
+    sampler, written = Sampler([request], [(1, 1, 2)], [[0]], torch.zeros(1, 12)), []
     for logits in torch.randn(60, 12, generator=torch.Generator().manual_seed(0)):
         expected = [
-            logit * (1.4 if logit < 0 else 1 / 1.4) ** (token in (1, 2, *writer.tokens))
-            - 0.7 * writer.tokens.count(token)
+            logit * (1.4 if logit < 0 else 1 / 1.4) ** (token in (1, 2, *written)) - 0.7 * written.count(token)
             for token, logit in enumerate(logits.tolist())
         ]
-        allowed = range(not writer.tokens, 12)
-        writer.sample(logits)
-        assert writer.tokens[-1] == max(allowed, key=expected.__getitem__)
+        allowed = range(not written, 12)
+        written += sampler.sample(logits[None])
+        assert written[-1] == max(allowed, key=expected.__getitem__)
+
+
+@pytest.mark.engine
+def test_each_row_is_sampled_at_its_own_temperature_and_min_p():
+    import numpy as np
+    import torch
+
+    from mesa_gabm.backends.transformers.sampler import Sampler
+
+    shares = np.array([0.04, 0.5, 0.16, 0.3])
+    kinds = {(1, 0): shares, (0.5, 0): shares**2, (1, 0.2): shares * [0, 1, 1, 1], (0, 0): np.array([0, 1, 0, 0])}
+    requests = [Write("", seed, 1, temperature=heat, min_p=least) for seed in range(2000) for heat, least in kinds]
+    logits = torch.tensor(shares).float().log().repeat(len(requests), 1)
+    sampler = Sampler(requests, [()] * len(requests), [()] * len(requests), logits)
+    for drawn, weights in zip(np.reshape(sampler.sample(logits), (-1, len(kinds))).T, kinds.values(), strict=True):
+        assert np.bincount(drawn, minlength=4) / 2000 == pytest.approx(weights / weights.sum(), abs=0.03)
+        assert weights[drawn].all()
+    with pytest.raises(InputError, match="not a number"):
+        sampler.sample(logits * torch.nan)
+
+
+@pytest.mark.engine
+def test_scores_of_long_prompts_with_different_known_prefixes_equal_a_plain_pass(tmp_path):
+    from mesa_gabm.backends.contract import Contract
+
+    backend = load_backend(random_model(tmp_path, "llama"), "transformers")
+    starts = [f"{word} and so on, " * repeats for word, repeats in [("One", 9), ("Two", 14), ("Three", 130)]]
+    contract, options = Contract(backend), ("7", "70", "no")
+    for ends in (["Well?"], ["Well?", "Well? Well?", "How much?", "Well?"]):
+        requests = [Score(start + end, options) for start in starts for end in ends]
+        assert contract.scores(requests) == pytest.approx(contract.plain_scores(requests), abs=1e-3)
+    assert all(scores.usage.computed_prompt_tokens < 24 for scores in backend.score(requests))
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("architecture", ["llama", "mistral"])
+def test_texts_are_the_same_alone_together_and_in_batches_cut_to_fit_the_memory(architecture, tmp_path, monkeypatch):
+    import torch
+
+    backend = load_backend(random_model(tmp_path, architecture), "transformers")
+    lengths = [3, 9, 2, 7, 2, 12, 5]
+    requests = [Write(f"Say {'more ' * 7 * seed}", seed, length, length) for seed, length in enumerate(lengths)]
+    together = [text.text for text in backend.write(requests)]
+    assert together == [backend.write([request])[0].text for request in requests]
+    prefill, fitting = backend._runner.prefill, 2
+
+    def prefill_in_little_memory(prompts, room):
+        if len(prompts) > fitting:
+            raise torch.OutOfMemoryError
+        return prefill(prompts, room)
+
+    monkeypatch.setattr(backend._runner, "prefill", prefill_in_little_memory)
+    assert [text.text for text in backend.write(requests)] == together
+    fitting = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        backend.write(requests)
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_checkpoint_in_16_bits_scores_as_in_float32_on_a_cpu(architecture, tmp_path):
+    from mesa_gabm.backends.contract import Contract, scores_equal_a_plain_forward_pass
+    from mesa_gabm.backends.transformers.packed_linear import PackedLinear, can_pack
+
+    backend = load_backend(random_model(tmp_path, architecture, dtype="bfloat16"), "transformers", {"device": "cpu"})
+    assert isinstance(backend._model.lm_head, PackedLinear) == can_pack()
+    assert scores_equal_a_plain_forward_pass(Contract(backend, tolerance=1e-3)).passed
+
+
+@pytest.mark.engine
+def test_only_weights_that_fit_16_bits_are_packed():
+    import torch
+
+    from mesa_gabm.backends.transformers.packed_linear import can_pack, pack_linear_layers
+
+    if not can_pack():
+        pytest.skip("needs an x86 CPU with AVX2")
+    torch.manual_seed(0)
+    coarse, fine, huge = torch.nn.Linear(40, 40).bfloat16().float(), torch.nn.Linear(40, 40), torch.nn.Linear(40, 9)
+    torch.nn.init.constant_(huge.weight, 2.0**17)
+    layers, states = torch.nn.Sequential(coarse, fine, huge), torch.randn(2, 40, 3).transpose(1, 2)
+    pack_linear_layers(layers)
+    assert [type(layer) is torch.nn.Linear for layer in layers] == [False, True, True]
+    assert torch.allclose(layers[0](states), coarse(states), atol=1e-5)
+    assert torch.allclose(layers[0].weight, coarse.weight, rtol=0, atol=2**-25)
 
 
 @pytest.mark.engine

@@ -7,6 +7,7 @@ from hashlib import blake2b
 import torch
 
 from mesa_gabm.backends.checkpoint import Tokens
+from mesa_gabm.backends.transformers.reserved_cache import pieces_at
 
 BLOCK = 16
 
@@ -26,13 +27,13 @@ class PrefixCache:
         self._capacity = capacity_tokens // BLOCK
         self._blocks: OrderedDict[bytes, torch.Tensor] = OrderedDict()
 
-    def lookup(self, tokens: Tokens) -> list[torch.Tensor]:
-        """The blocks of the longest known prefix."""
-        blocks = []
+    def lookup(self, tokens: Tokens) -> dict[bytes, torch.Tensor]:
+        """The blocks of the longest known prefix, by their keys."""
+        blocks = {}
         for key in _block_keys(tokens):
             if key not in self._blocks:
                 break
-            blocks.append(self._blocks[key])
+            blocks[key] = self._blocks[key]
         return blocks
 
     def keep(self, tokens: Tokens, states: torch.Tensor, places: Sequence[int]) -> None:
@@ -40,7 +41,7 @@ class PrefixCache:
         # Backwards, so that a block is never dropped before those that depend on it.
         for index, key in reversed(list(enumerate(_block_keys(tokens)))):
             if key not in self._blocks:
-                self._blocks[key] = states[..., list(places[index * BLOCK : (index + 1) * BLOCK]), :]
+                self._blocks[key] = torch.cat(pieces_at(states, places[index * BLOCK : (index + 1) * BLOCK]), -2)
             self._blocks.move_to_end(key)
         while len(self._blocks) > self._capacity:
             self._blocks.popitem(last=False)
