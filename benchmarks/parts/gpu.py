@@ -66,7 +66,7 @@ def measure(data: Path, cutoff: str, hours: float, users: int = 100) -> pd.DataF
             found[f"256 pages of up to {words} words"] = beside_generate(engine)
         engine = fresh_engine(folder)
         with empty_stores():
-            Scenario(data, cutoff, users, steps=1).run()
+            Scenario(data, cutoff, users, steps=1, beta=1).run()
         found[f"{users} users at once"] = beside_generate(engine)
         engine = fresh_engine(folder)
         list(presets.simulate(engine, data, "default", cutoff, hours))

@@ -71,7 +71,7 @@ class Contract:
         scores = []
         for request in requests:
             prompt = self.checkpoint.encode_prompt(request.prompt)
-            for option in self.checkpoint.encode_options(request.options):
+            for option in self.checkpoint.encode_options(request.options, request.whole_answer):
                 steps = self.plain_logits(prompt + option[:-1], len(option)).log_softmax(-1)
                 scores.append(sum(float(step[token]) for step, token in zip(steps, option, strict=True)))
         return scores
@@ -123,6 +123,9 @@ def greedy_writing_equals_a_plain_forward_pass(contract: Contract) -> Outcome:
 
 
 def writing_follows_its_seed(contract: Contract) -> Outcome:
+    if not contract.exact and getattr(contract.backend, "can_score", True):
+        # In reduced precision a prompt from the prefix cache is rounded otherwise. So both calls find theirs there.
+        contract.backend.write(_WRITES)
     first, again = ([text.text for text in contract.backend.write(_WRITES)] for _ in range(2))
     alone = contract.backend.write(_WRITES[1:])[0].text if contract.exact else first[1]
     other = [text.text for text in contract.backend.write([replace(write, seed=99) for write in _WRITES])]

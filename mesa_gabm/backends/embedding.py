@@ -19,7 +19,7 @@ DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 # A text's start says most of what it is about, and time grows with length.
 _TOKENS = 48
 _CHARACTERS = 8 * _TOKENS
-_BATCH = 32
+_BATCH = 16
 _TEXTS_A_COMMIT = 256
 _TEXTS_IN_MEMORY = 100_000
 
@@ -79,11 +79,14 @@ class Embedder:
         import torch
         import transformers
 
+        from mesa_gabm.backends.transformers.packed_linear import pack_linear_layers
+
         transformers.logging.disable_progress_bar()
         revision = None if Path(self._name).is_dir() else self._revision
         tokenizer = transformers.AutoTokenizer.from_pretrained(self._name, revision=revision, split_special_tokens=True)
         device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         model = transformers.AutoModel.from_pretrained(self._name, revision=revision, dtype="float32").to(device)
+        pack_linear_layers(model)
 
         @torch.inference_mode()
         def encode(texts: Sequence[str]) -> np.ndarray:

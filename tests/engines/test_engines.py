@@ -103,7 +103,7 @@ def test_a_plain_page_is_its_own_text_and_ends_at_a_line_break(tmp_path, chats):
 def test_the_contract_catches_a_backend_that_leaves_out_an_options_end(tmp_path, monkeypatch):
     backend = load_backend(random_model(tmp_path, "llama"), "transformers")
     whole = backend._checkpoint.encode_options
-    monkeypatch.setattr(backend._checkpoint, "encode_options", lambda options: [o[:-1] for o in whole(options)])
+    monkeypatch.setattr(backend._checkpoint, "encode_options", lambda *asked: [o[:-1] for o in whole(*asked)])
     assert "scores_equal_a_plain_forward_pass" in failures(backend)
 
 
@@ -115,6 +115,15 @@ def test_writing_stops_once_it_is_enough_and_the_rest_of_the_batch_goes_on(tmp_p
     short, same = backend.write([replace(first, enough=r"(?s).{20}"), second])
     assert whole.text.startswith(short.text) and len(short.text) >= 20 and same == other
     assert short.usage.generated_tokens < 12 and whole.cut_off and not short.cut_off
+
+
+@pytest.mark.engine
+def test_a_line_break_inside_a_rare_token_ends_a_page_and_no_chat(tmp_path, monkeypatch):
+    backend = load_backend(random_model(tmp_path, "llama"), "transformers")
+    ((token,),) = backend._checkpoint._encoder.encode(["\r\n"])
+    monkeypatch.setattr("mesa_gabm.backends.transformers.sampler.Sampler.sample", lambda _, rows: [token] * len(rows))
+    page, chat = backend.write([Write("Say.", 0, 9, 2, plain=plain) for plain in (True, False)])
+    assert (page.usage.generated_tokens, page.cut_off, chat.usage.generated_tokens) == (3, False, 9)
 
 
 @pytest.mark.engine
@@ -163,6 +172,7 @@ def test_scores_of_long_prompts_with_different_known_prefixes_equal_a_plain_pass
     contract, options = Contract(backend), ("7", "70", "no")
     for ends in (["Well?"], ["Well?", "Well? Well?", "How much?", "Well?"]):
         requests = [Score(start + end, options) for start in starts for end in ends]
+        requests.append(Score(starts[0], ("A", "B"), whole_answer=False))
         assert contract.scores(requests) == pytest.approx(contract.plain_scores(requests), abs=1e-3)
     assert all(scores.usage.computed_prompt_tokens < 24 for scores in backend.score(requests))
 
@@ -195,18 +205,18 @@ def test_texts_are_the_same_alone_together_and_in_batches_cut_to_fit_the_memory(
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_a_checkpoint_in_16_bits_scores_as_in_float32_on_a_cpu(architecture, tmp_path):
     from mesa_gabm.backends.contract import Contract, scores_equal_a_plain_forward_pass
-    from mesa_gabm.backends.transformers.packed_linear import PackedLinear, can_pack
+    from mesa_gabm.backends.transformers.packed_linear import HalvedLinear, can_pack
 
     backend = load_backend(random_model(tmp_path, architecture, dtype="bfloat16"), "transformers", {"device": "cpu"})
-    assert isinstance(backend._model.lm_head, PackedLinear) == can_pack()
+    assert isinstance(backend._model.lm_head, HalvedLinear) == can_pack()
     assert scores_equal_a_plain_forward_pass(Contract(backend, tolerance=1e-3)).passed
 
 
 @pytest.mark.engine
-def test_only_weights_that_fit_16_bits_are_packed():
+def test_packed_layers_compute_the_same_and_halve_only_weights_that_fit_16_bits():
     import torch
 
-    from mesa_gabm.backends.transformers.packed_linear import can_pack, pack_linear_layers
+    from mesa_gabm.backends.transformers.packed_linear import HalvedLinear, PackedLinear, can_pack, pack_linear_layers
 
     if not can_pack():
         pytest.skip("needs an x86 CPU with AVX2")
@@ -215,9 +225,11 @@ def test_only_weights_that_fit_16_bits_are_packed():
     torch.nn.init.constant_(huge.weight, 2.0**17)
     layers, states = torch.nn.Sequential(coarse, fine, huge), torch.randn(2, 40, 3).transpose(1, 2)
     pack_linear_layers(layers)
-    assert [type(layer) is torch.nn.Linear for layer in layers] == [False, True, True]
-    assert torch.allclose(layers[0](states), coarse(states), atol=1e-5)
-    assert torch.allclose(layers[0].weight, coarse.weight, rtol=0, atol=2**-25)
+    assert list(map(type, layers)) == [HalvedLinear, PackedLinear, PackedLinear]
+    for packed, plain in zip(layers, (coarse, fine, huge), strict=True):
+        with torch.inference_mode():
+            assert torch.allclose(packed(states), plain(states), rtol=1e-4, atol=1e-5)
+        assert torch.allclose(packed.weight, plain.weight, rtol=0, atol=2**-25)
 
 
 @pytest.mark.engine

@@ -66,7 +66,7 @@ class TransformersBackend:
 
     def score(self, requests: Sequence[Score]) -> list[Scores]:
         prompts = self._checkpoint.encode_prompts([(request.prompt, "") for request in requests])
-        options = [self._checkpoint.encode_options(request.options) for request in requests]
+        options = [self._checkpoint.encode_options(request.options, request.whole_answer) for request in requests]
         for prompt, answers in zip(prompts, options, strict=True):
             self._check_length(prompt, max(map(len, answers)))
         with self._running():

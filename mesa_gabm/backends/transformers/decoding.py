@@ -32,6 +32,7 @@ def padding_mask(prompts: Sequence[Tokens], device: torch.device) -> torch.Tenso
 def decode(model: Any, batch: Prefilled, requests: Sequence[Write], checkpoint: Checkpoint) -> list[Text]:
     """The text for each request. A finished text leaves the batch."""
     stops = list(map(checkpoint.stop_tokens, requests))
+    one_line = ["\n" in checkpoint.decode(tokens) for tokens in stops]
     logits, mask = batch.next_logits, batch.mask
     sampler = Sampler(requests, batch.prompts, stops, logits)
     written: list[list[int]] = [[] for _ in requests]
@@ -41,6 +42,8 @@ def decode(model: Any, batch: Prefilled, requests: Sequence[Write], checkpoint: 
             request, tokens = requests[index], written[index]
             tokens.append(token)
             ended = token in stops[index] or (bool(request.enough) and request.is_enough(checkpoint.decode(tokens)))
+            # The stops hold the usual line breaks only, and rarer tokens have one inside.
+            ended |= one_line[index] and len(tokens) > request.min_tokens and "\n" in checkpoint.decode([token])
             if ended or len(tokens) >= request.max_tokens:
                 usage = Usage(len(batch.prompts[index]), batch.computed[index], len(tokens))
                 texts[index] = Text(checkpoint.decode(tokens), not ended, usage)

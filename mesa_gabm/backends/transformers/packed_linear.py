@@ -1,8 +1,4 @@
-"""Linear layers for x86 CPUs that keep their weights in 16 bits and compute in float32.
-
-Writing reads every weight for each token, so half the bytes take half the time. And torch's plain product
-lays the weights out anew at each call, which is done once here.
-"""
+"""Linear layers for x86 CPUs, whose weights are laid out once. Torch's plain product does that at each call."""
 
 from functools import cached_property
 
@@ -10,9 +6,12 @@ import torch
 
 # Half the step between float16's smallest numbers. A bfloat16 weight above 2**-17 is kept exactly.
 _ROUNDING = 2**-25
+_USUAL_ROWS = 64
 
 
-class PackedLinear(torch.nn.Module):
+class HalvedLinear(torch.nn.Module):
+    """Keeps 16 bits and computes in float32. Writing reads every weight for each token, so this halves its time."""
+
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
         self.bias = layer.bias
@@ -27,25 +26,47 @@ class PackedLinear(torch.nn.Module):
         return torch.ops.quantized.linear_unpack_fp16(self._packed)[0]
 
 
+class PackedLinear(torch.nn.Module):
+    """Keeps the weights' own precision."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.bias = layer.bias
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), _USUAL_ROWS)
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise.default(states, self._packed, self.bias, "none", [], "")
+
+    @cached_property
+    def weight(self) -> torch.Tensor:
+        return self._packed.to_dense()
+
+
 def can_pack() -> bool:
+    # Neither kernel is a lasting part of torch's interface. Without them, the plain layers stay.
     return (
-        torch.backends.quantized.engine in ("x86", "fbgemm")
-        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and torch.backends.quantized.engine in ("x86", "fbgemm")
         and hasattr(torch.ops.quantized, "linear_dynamic_fp16")
+        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
     )
 
 
 def pack_linear_layers(module: torch.nn.Module) -> None:
-    """Replace the float32 layers on the CPU that lose nothing by it: those of a checkpoint in 16 bits."""
+    """Replace the plain layers on the CPU by faster ones that compute the same."""
     for name, child in module.named_children():
-        if type(child) is torch.nn.Linear and can_pack() and _fits_16_bits(child.weight.detach()):
-            setattr(module, name, PackedLinear(child))
+        if type(child) is torch.nn.Linear and child.weight.is_cpu and can_pack():
+            setattr(module, name, _fastest(child))
         else:
             pack_linear_layers(child)
 
 
-def _fits_16_bits(weight: torch.Tensor) -> bool:
-    if not weight.is_cpu or weight.dtype != torch.float32:
-        return False
-    # In parts, which stay in the processor's cache.
-    return all(float((part - part.half()).abs().max()) <= _ROUNDING for part in weight.split(128))
+def _fastest(layer: torch.nn.Linear) -> torch.nn.Module:
+    weight = layer.weight.detach()
+    if weight.dtype == torch.float32:
+        # In parts, which stay in the processor's cache.
+        fits = all(float((part - part.half()).abs().max()) <= _ROUNDING for part in weight.split(128))
+        return HalvedLinear(layer) if fits else PackedLinear(layer)
+    if weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return PackedLinear(layer)
+    return layer
