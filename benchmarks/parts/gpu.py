@@ -37,10 +37,10 @@ def save_random_model(folder: str) -> None:
 
 
 def unrelated_texts(count: int, words: int) -> list[Write]:
-    """Pages of half to all that many words. They share no start, so the prefix cache cannot help."""
+    """Prompts of half to all that many words, which share little but the chat template."""
     rng = random.Random(0)
-    pages = [" ".join(rng.choices(WORDS, k=rng.randint(words // 2, words))) for _ in range(count)]
-    return [Write(page, seed, OUTPUT_CAP, OUTPUT_CAP, plain=True) for seed, page in enumerate(pages)]
+    prompts = [" ".join(rng.choices(WORDS, k=rng.randint(words // 2, words))) for _ in range(count)]
+    return [Write(prompt, seed, OUTPUT_CAP, OUTPUT_CAP) for seed, prompt in enumerate(prompts)]
 
 
 def beside_generate(engine: TimedEngine) -> dict[str, float]:
@@ -63,7 +63,7 @@ def measure(data: Path, cutoff: str, hours: float, users: int = 100) -> pd.DataF
         for words in (40, 600):
             engine = fresh_engine(folder)
             engine.write(unrelated_texts(256, words))
-            found[f"256 pages of up to {words} words"] = beside_generate(engine)
+            found[f"256 prompts of up to {words} words"] = beside_generate(engine)
         engine = fresh_engine(folder)
         with empty_stores():
             Scenario(data, cutoff, users, steps=1, beta=1).run()

@@ -120,8 +120,10 @@ def test_writing_stops_once_it_is_enough_and_the_rest_of_the_batch_goes_on(tmp_p
 @pytest.mark.engine
 def test_a_line_break_inside_a_rare_token_ends_a_page_and_no_chat(tmp_path, monkeypatch):
     backend = load_backend(random_model(tmp_path, "llama"), "transformers")
-    ((token,),) = backend._checkpoint._encoder.encode(["\r\n"])
-    monkeypatch.setattr("mesa_gabm.backends.transformers.sampler.Sampler.sample", lambda _, rows: [token] * len(rows))
+    (rare,), (word,) = backend._checkpoint._encoder.encode(["\r\n", "word"])
+    tokens = iter([rare, word, *[rare] * 7])
+    sample = "mesa_gabm.backends.transformers.sampler.Sampler.sample"
+    monkeypatch.setattr(sample, lambda _, rows: [next(tokens)] * len(rows))
     page, chat = backend.write([Write("Say.", 0, 9, 2, plain=plain) for plain in (True, False)])
     assert (page.usage.generated_tokens, page.cut_off, chat.usage.generated_tokens) == (3, False, 9)
 

@@ -42,8 +42,7 @@ def decode(model: Any, batch: Prefilled, requests: Sequence[Write], checkpoint: 
             request, tokens = requests[index], written[index]
             tokens.append(token)
             ended = token in stops[index] or (bool(request.enough) and request.is_enough(checkpoint.decode(tokens)))
-            # The stops hold the usual line breaks only, and rarer tokens have one inside.
-            ended |= one_line[index] and len(tokens) > request.min_tokens and "\n" in checkpoint.decode([token])
+            ended |= one_line[index] and _breaks_the_line(tokens, checkpoint)
             if ended or len(tokens) >= request.max_tokens:
                 usage = Usage(len(batch.prompts[index]), batch.computed[index], len(tokens))
                 texts[index] = Text(checkpoint.decode(tokens), not ended, usage)
@@ -58,6 +57,11 @@ def decode(model: Any, batch: Prefilled, requests: Sequence[Write], checkpoint: 
         mask = torch.nn.functional.pad(mask, (0, 1), value=1)
         latest = [written[index][-1:] for index in active]
         logits = forward(model, latest, batch.cache, attention_mask=mask, position_ids=positions)[0][:, -1]
+
+
+def _breaks_the_line(tokens: Sequence[int], checkpoint: Checkpoint) -> bool:
+    """The stops hold the usual line breaks only. Rarer tokens have one inside, and nothing after it is read."""
+    return "\n" in checkpoint.decode(tokens[-1:]) and "\n" in checkpoint.decode(tokens).lstrip()
 
 
 def _close_gaps(going_on: Sequence[bool]) -> list[int]:
