@@ -5,7 +5,7 @@ import pytest
 from helpers import command
 
 import mesa_gabm
-from mesa_gabm import backends, defaults, public
+from mesa_gabm import public
 from mesa_gabm.games import GAMES
 
 HELP_OF_ALL = """
@@ -28,7 +28,7 @@ def test_the_help_agrees_with_the_code_that_it_does_not_load(monkeypatch, capsys
     monkeypatch.setenv("COLUMNS", "300")
     assert command(monkeypatch, "games", "--help") == 0
     printed = capsys.readouterr().out
-    assert all(name in printed for name in GAMES) and backends.DEFAULT_LLM == defaults.DEFAULT_LLM
+    assert all(name in printed for name in GAMES)
 
 
 def test_the_package_offers_its_public_names_and_no_others():

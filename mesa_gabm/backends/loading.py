@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from mesa_gabm.backends.fingerprint import folder_fingerprint
 from mesa_gabm.backends.protocol import Backend
+from mesa_gabm.defaults import DEFAULT_LLM
 from mesa_gabm.errors import InputError
 
-DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # These say how the work is done, and are no part of an engine's identity.
 _HANDLING = {
     "device",
