@@ -2,9 +2,9 @@
 
 import math
 from bisect import bisect_left, bisect_right, insort
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from copy import copy
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
@@ -12,7 +12,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from mesa_gabm.core.tables import with_nones
+from mesa_gabm.reddit.data.columns import cells, shared_cells
+from mesa_gabm.reddit.data.shelves import Shelves
 from mesa_gabm.reddit.training import Training
 
 _TIME = attrgetter("time")
@@ -56,17 +57,14 @@ def level_of(depth: int) -> int:
 
 
 def items_of(table: pd.DataFrame) -> list[Item]:
-    return list(map(Item, *(column.tolist() for _, column in with_nones(table[ITEM_COLUMNS[:-1]]).items())))
-
-
-@lru_cache(maxsize=2)
-def _items_known(training: Training) -> list[Item]:
-    return items_of(training.items)
+    repeated = ("parent_id", "thread_id", "author")
+    return list(map(Item, *((shared_cells if name in repeated else cells)(table[name]) for name in ITEM_COLUMNS[:-1])))
 
 
 def table_of(items: Iterable[Item]) -> pd.DataFrame:
     types = dict.fromkeys(ITEM_COLUMNS, "str") | {"time": "float", "depth": "Int64", "simulated": "bool"}
-    return pd.DataFrame(map(attrgetter(*ITEM_COLUMNS), items), columns=ITEM_COLUMNS).astype(types)
+    rows = list(items)
+    return pd.DataFrame({name: pd.Series(list(map(attrgetter(name), rows)), dtype=types[name]) for name in types})
 
 
 class Scorer(Protocol):
@@ -89,7 +87,7 @@ class Forum:
     def __init__(self, items: Iterable[Item], training: Training) -> None:
         self._since = training.since
         self._training = training
-        self._people: dict[str | None, bool] = {}
+        self._admitted: set[str] = set()
         self.accounts: set[str] = set()
         self.items: dict[str, Item] = {}
         self.removed: dict[str, float] = {}
@@ -97,21 +95,24 @@ class Forum:
         self._moderated: set[str] = set()
         self._latest = -math.inf
         self._posts: list[Item] = []
-        self._comments: dict[tuple[str, bool], list[Item]] = defaultdict(list)
-        self._comment_times: dict[str, list[float]] = defaultdict(list)
-        self._levels: dict[str, dict[int, list[Item]]] = defaultdict(dict)
-        self._by_or_to: dict[tuple[str | None, str], list[Item]] = defaultdict(list)
+        self._comments: Shelves[Item] = Shelves(_TIME)
+        self._peoples_comments: Shelves[Item] = Shelves(_TIME)
+        self._comment_times: Shelves[float] = Shelves()
+        self._before_their_parents: set[str] = set()
+        self._threads: dict[str, _Thread] = {}
         self._all_times: list[float] = []
         self._all_threads: list[str] = []
-        self._by_author: dict[str, list[Item]] = defaultdict(list)
-        self._by_addressee: dict[str, list[Item]] = defaultdict(list)
+        self._by_author: Shelves[Item] = Shelves(_TIME)
+        self._by_addressee: Shelves[Item] = Shelves(_TIME)
         for item in items:
             self.add(item)
 
     @classmethod
     def of(cls, training: Training) -> "Forum":
-        """The forum as it stood at the cutoff."""
-        return cls(_items_known(training), training)
+        """The forum as it stood at the cutoff, to be changed at will."""
+        forum = copy(past := _past(training))
+        vars(forum).update({name: copy(part) for name, part in vars(past).items()}, _training=training, _threads={})
+        return forum
 
     def blank(self) -> "Forum":
         """A forum of the same community, with nothing on it."""
@@ -119,45 +120,53 @@ class Forum:
 
     def admit(self, account: str) -> None:
         """Have users take the account for a person, whatever it is called."""
-        self._people[account] = True
+        self._admitted.add(account)
 
     def is_person(self, author: str | None) -> bool:
-        if author not in self._people:
-            self._people[author] = self._training.is_person(author)
-        return self._people[author]
+        return self._training.is_person(author) or author in self._admitted
 
     def add(self, item: Item) -> None:
+        time, author, parent = item.time, item.author, self.parent(item)
         self.items[item.id] = item
-        self._latest = max(self._latest, item.time)
+        self._latest = max(self._latest, time)
         if item.parent_id in self.removed:
             self.removed[item.id] = self.removed[item.parent_id or ""]
         if item.depth:
-            insort(self._comments[item.thread_id, False], item, key=_TIME)
-        if item.depth and self.is_person(item.author):
-            self._index_comment(item)
-        if item.time >= self._since and item.is_post:
+            self._comments.put(item.thread_id, item)
+        if item.depth and self.is_person(author):
+            self._index_comment(item, parent)
+        if time >= self._since and item.parent_id is None:
             insort(self._posts, item, key=_TIME)
-        if item.time >= self._since and item.author is not None:
-            insort(self._by_author[item.author], item, key=_TIME)
-        if (parent := self.parent(item)) and parent.author not in (None, item.author):
-            insort(self._by_addressee[parent.author or ""], item, key=_TIME)
+        if time >= self._since and author is not None:
+            self._by_author.put(author, item)
+        if parent and parent.author is not None and parent.author != author:
+            self._by_addressee.put(parent.author, item)
 
-    def _index_comment(self, comment: Item) -> None:
-        thread_id, parent = comment.thread_id, self.parent(comment)
-        insort(self._comments[thread_id, True], comment, key=_TIME)
-        insort(self._comment_times[thread_id], comment.time)
-        insort(self._levels[thread_id].setdefault(level_of(comment.depth or 0), []), comment, key=_TIME)
-        for user in {comment.author, (parent or comment).author}:
-            insort(self._by_or_to[user, thread_id], comment, key=_TIME)
-        place = bisect_right(self._all_times, comment.time)
-        self._all_times.insert(place, comment.time)
+    def _index_comment(self, comment: Item, parent: Item | None) -> None:
+        thread_id, time, times = comment.thread_id, comment.time, self._all_times
+        self._peoples_comments.put(thread_id, comment)
+        self._comment_times.put(thread_id, time)
+        if parent is None:
+            self._before_their_parents.add(comment.id)
+        if thread_id in self._threads:
+            self._threads[thread_id].add(comment, parent)
+        place = bisect_right(times, time) if time < self._latest else len(times)
+        times.insert(place, time)
         self._all_threads.insert(place, thread_id)
+
+    def _thread(self, thread_id: str) -> "_Thread":
+        """Made when first asked for, since nobody opens most of the past's threads."""
+        if thread_id not in self._threads:
+            thread = self._threads[thread_id] = _Thread()
+            for comment in self._peoples_comments.get(thread_id, ()):
+                thread.add(comment, None if comment.id in self._before_their_parents else self.parent(comment))
+        return self._threads[thread_id]
 
     def remove(self, item: Item, at: float) -> None:
         """From that time on, take the item out of view, with all that is or will be under it."""
         self._moderated.add(item.thread_id)
         branch = {item.id}
-        for comment in sorted(self._comments.get((item.thread_id, False), []), key=attrgetter("depth")):
+        for comment in sorted(self._comments.get(item.thread_id, []), key=attrgetter("depth")):
             if comment.parent_id in branch:
                 branch.add(comment.id)
         self.removed.update({member: min(at, self.removed.get(member, at)) for member in branch})
@@ -201,14 +210,15 @@ class Forum:
 
     def comments_by_level(self, thread_id: str, at: float) -> dict[int, list[Item]]:
         """People's comments in a thread, oldest first. Do not change the lists, which may run on past `at`."""
-        levels = self._levels.get(thread_id, {})
+        levels = self._thread(thread_id).levels
         if thread_id in self._moderated:
             return {level: [item for item in own if self.in_view(item, at)] for level, own in levels.items()}
         return levels
 
     def comments_by_or_to(self, user: str | None, thread_id: str, at: float) -> list[Item]:
         """A user's comments in a thread and people's replies to them, oldest first."""
-        return [item for item in self._by_or_to.get((user, thread_id), ()) if item.time < at and self.in_view(item, at)]
+        comments = self._thread(thread_id).by_or_to.get(user, ())
+        return [item for item in comments if item.time < at and self.in_view(item, at)]
 
     def posts_since(self, start: float, at: float) -> list[Item]:
         """The posts from `start` on, newest first."""
@@ -221,14 +231,22 @@ class Forum:
 
     def comments(self, thread_id: str, at: float, by_people: bool = False) -> list[Item]:
         """A thread's comments, oldest first, without those whose chain of parents is broken."""
-        comments = _last(self._comments.get((thread_id, by_people), []), at, len(self.items))
+        comments = _last(
+            (self._peoples_comments if by_people else self._comments).get(thread_id, []), at, len(self.items)
+        )
         return [item for item in comments if self.in_view(item, at)] if thread_id in self._moderated else comments
 
     def comment_count(self, thread_id: str, at: float, by_people: bool = False) -> int:
         if thread_id in self._moderated:
             return len(self.comments(thread_id, at, by_people))
-        comments = self._comments.get((thread_id, by_people), ())
+        comments = (self._peoples_comments if by_people else self._comments).get(thread_id, ())
         return len(comments) if not comments or comments[-1].time < at else bisect_left(comments, at, key=_TIME)
+
+    def sizes(self, posts: Iterable[Item], at: float) -> list[int]:
+        """How many comments by people each post's thread had."""
+        if self.all_in_view(at):
+            return [len(self._comment_times.get(post.id, ())) for post in posts]
+        return [bisect_left(self.comment_times(post.id, at), at) for post in posts]
 
     def comment_times(self, thread_id: str, at: float) -> list[float]:
         """When people commented in a thread, oldest first. Do not change the list, which may run on past `at`."""
@@ -270,6 +288,24 @@ class Forum:
                 found[item.id] = item
                 item = self.parent(item)
         return sorted(found.values(), key=attrgetter("time", "id"))
+
+
+@dataclass(slots=True)
+class _Thread:
+    """People's comments in one thread, by level and by who wrote or got them."""
+
+    levels: dict[int, list[Item]] = field(default_factory=dict)
+    by_or_to: dict[str | None, list[Item]] = field(default_factory=dict)
+
+    def add(self, comment: Item, parent: Item | None) -> None:
+        insort(self.levels.setdefault(level_of(comment.depth or 0), []), comment, key=_TIME)
+        for user in {comment.author, (parent or comment).author}:
+            insort(self.by_or_to.setdefault(user, []), comment, key=_TIME)
+
+
+@lru_cache(maxsize=2)
+def _past(training: Training) -> Forum:
+    return Forum(items_of(training.items), training)
 
 
 def _last(items: list[Item], at: float, count: int) -> list[Item]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -19,7 +18,8 @@ _BEFORE_A_NAME = (
     r"message/compose/?\?(?:[^\s)]*?&)?to=(?!r/|%2F)",
     r"(?<![\w./])@",
 )
-_MENTION = re.compile(rf"(?i)((?:{'|'.join(_BEFORE_A_NAME)})\*{{0,3}})((?:[a-z0-9]|\\?[_-]){{2,}})")
+# The look ahead at their first characters only saves time.
+_MENTION = re.compile(rf"(?i)(?=[urm/@])((?:{'|'.join(_BEFORE_A_NAME)})\*{{0,3}})((?:[a-z0-9]|\\?[_-]){{2,}})")
 
 
 def is_deleted(name: str | None) -> bool:
@@ -40,7 +40,6 @@ def marked(name: str, digits: str) -> str:
     return f"{'bot' if is_bot(name) else 'user'}_{digits}"
 
 
-@lru_cache(maxsize=2**16)
 def name_hash(name: str) -> str:
     """A pseudonym from the name alone, in any letter case, as stored data may hold it. A guess confirms it."""
     return name if is_pseudonym(name) else marked(name, hashed(name.lower()))
@@ -53,6 +52,8 @@ def hashed(text: str) -> str:
 
 def mentioned(text: str) -> list[str]:
     """The name in each `u/name`, `@name` and link to a user."""
+    if not ("/" in text or "@" in text or "%" in text):
+        return []
     return [mention[2].replace("\\", "") for mention in _MENTION.finditer(text)]
 
 

@@ -184,6 +184,8 @@ def _is_removed(raw: Mapping[str, Any], keys: Layout) -> bool:
 
 def _retrieved(raw: Mapping[str, Any], keys: Layout) -> float:
     """The last time at which the record was fetched. Files without one have -1, 0 or nothing there."""
+    if not (keys.every["retrieved"] or keys.every["meta"]):
+        return math.nan
     values = [raw[key] for key in keys.every["retrieved"]]
     values += [time for key in keys.every["meta"] for time in _RETRIEVED_AGAIN.findall(str(raw[key]))]
     times = []
@@ -194,7 +196,7 @@ def _retrieved(raw: Mapping[str, Any], keys: Layout) -> float:
 
 
 def _is_comment(post: Mapping[str, Any], comment: Mapping[str, Any], keys: Layout) -> bool:
-    own, thread, parent = (parse_id(comment.get(field)) for field in ("id", "link_id", "parent_id"))
+    own, thread, parent = map(parse_id, map(comment.get, ("id", "link_id", "parent_id")))
     titled = bool(str(post.get("title") or "").strip())
     if (stated := _KINDS.get(post["kind"])) is not None:
         return stated

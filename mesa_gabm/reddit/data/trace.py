@@ -12,6 +12,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from mesa_gabm.errors import InputError
+from mesa_gabm.reddit.data.columns import batches, cells
 from mesa_gabm.reddit.data.fields import FIELDS, NAMEABLE
 from mesa_gabm.reddit.data.pseudonyms import with_pseudonyms
 from mesa_gabm.reddit.data.pseudonyms.imports import require_one_import
@@ -57,7 +58,7 @@ class Trace:
     def digest(self) -> str:
         """A hash of the content, less the scores, whatever files it came in."""
         digest = sha256(ascii(self.subreddit).encode())
-        for row in self.items[COLUMNS].itertuples(index=False, name=None):
+        for row in zip(*(cells(self.items[name], math.nan) for name in COLUMNS), strict=True):
             digest.update(ascii(row).encode())
         return digest.hexdigest()
 
@@ -136,9 +137,9 @@ def _read_files(
 
 def _read(sources: Sequence[Source], normaliser: Normaliser, wanted: str | None, since: float, until: float) -> Trace:
     reading = Reading(normaliser, wanted, since, until)
-    records = reading.records(sources)
-    items = _without_copies(_table(records, normaliser.keep))
-    reading.dropped["copies of other records"] = len(records) - len(items)
+    items = _table(reading.records(sources), normaliser.keep)
+    count, items = len(items), _without_copies(items)
+    reading.dropped["copies of other records"] = count - len(items)
     items = with_depths(with_parents(items))
     items, pseudonyms = (items, {}) if normaliser.keep_usernames else with_pseudonyms(items, normaliser.keep)
     return Trace(
@@ -154,7 +155,7 @@ def _read(sources: Sequence[Source], normaliser: Normaliser, wanted: str | None,
 
 
 def _table(records: Sequence[Record], keep: Sequence[str]) -> pd.DataFrame:
-    items = pd.DataFrame(records).drop(columns=["kept", "removed"]).astype(_TYPES)
+    items = pd.concat(map(_typed, batches(records)), ignore_index=True)
     for index, name in enumerate(keep):
         values = pd.Series([record.kept[index] for record in records], dtype=object)
         if values.isna().all():
@@ -164,18 +165,25 @@ def _table(records: Sequence[Record], keep: Sequence[str]) -> pd.DataFrame:
     return items
 
 
+def _typed(records: Sequence[Record]) -> pd.DataFrame:
+    columns = dict(zip(Record._fields, zip(*records, strict=True), strict=True))
+    return pd.DataFrame({name: pd.Series(columns[name], dtype=kind) for name, kind in _TYPES.items()})
+
+
 def _without_copies(items: pd.DataFrame) -> pd.DataFrame:
     """Of an item's copies the fullest is kept, whatever the order of the files."""
-    times = items[items["id"].duplicated(keep=False)].groupby("id")["time"]
+    copies = items[items["id"].duplicated(keep=False)]
+    times = copies.groupby("id")["time"]
     clashes = times.max()[times.max() - times.min() > _SAME_TIME]
     if len(clashes) > max(1, _MOST_CLASHES * len(items)):
         raise InputError(
             f"{len(clashes):,} ids, such as {clashes.index[0]}, each belong to items of different times. "
             "The files' ids are not Reddit's own, or their times are in different zones."
         )
-    lengths = items["text"].str.len() + items["title"].str.len().fillna(0)
-    ranked = items.assign(_nameless=items["author"].isna(), _brevity=-lengths, _staleness=-items["retrieved"])
+    lengths = copies["text"].str.len() + copies["title"].str.len().fillna(0)
+    ranked = copies.assign(_nameless=copies["author"].isna(), _brevity=-lengths, _staleness=-copies["retrieved"])
     order = ["id", "_nameless", "_brevity", "time", "author", "text", "title", "parent_id", "_staleness", "score"]
-    unique = ranked.sort_values(order).drop_duplicates("id")[items.columns]
-    unique = unique if unique["retrieved"].notna().any() else unique.drop(columns="retrieved")
-    return unique.sort_values(["time", "id"], ignore_index=True)
+    is_worse = ranked.sort_values(order)["id"].duplicated()
+    rows = items[["time", "id"]].drop(is_worse.index[is_worse]).sort_values(["time", "id"]).index
+    unique = items.take(rows).reset_index(drop=True)
+    return unique if unique["retrieved"].notna().any() else unique.drop(columns="retrieved")

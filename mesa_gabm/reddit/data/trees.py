@@ -1,10 +1,10 @@
 """The reply trees in a table of items."""
 
-from collections import defaultdict
-
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from mesa_gabm.core.tables import rows_of
 
@@ -37,21 +37,16 @@ def with_depths(items: pd.DataFrame) -> pd.DataFrame:
 
     Where one does, that post is the item's thread.
     """
-    posts = items["parent_id"].isna()
-    children = defaultdict(list)
-    for child, parent in zip(items["id"][~posts].tolist(), items["parent_id"][~posts].tolist(), strict=True):
-        children[parent].append(child)
-    depths: dict[str, int] = {}
-    threads: dict[str, str] = {}
-    level, depth = {post: post for post in items["id"][posts].tolist()}, 0
-    while level:
-        threads |= level
-        depths.update(dict.fromkeys(level, depth))
-        level, depth = {child: post for parent, post in level.items() for child in children.get(parent, ())}, depth + 1
-    ids = items["id"].tolist()
+    count, is_post = len(items), items["parent_id"].isna().to_numpy()
+    parents = pc.index_in(pa.array(items["parent_id"]), pa.array(items["id"])).fill_null(-1).to_numpy()
+    # Each item points to an ancestor, and each round doubles the distance. The top of a chain points to itself.
+    tops, depths = np.where(parents < 0, np.arange(count), parents), (parents >= 0).astype("int64")
+    for _ in range(count.bit_length()):
+        tops, depths = tops[tops], depths + depths[tops]
+    whole = is_post[tops]
     return items.assign(
-        thread_id=pd.array(list(map(threads.get, ids, items["thread_id"].tolist())), dtype="str"),
-        depth=pd.array(list(map(depths.get, ids)), dtype="Int64"),
+        thread_id=items["thread_id"].mask(whole, items["id"].array.take(tops)).astype("str"),
+        depth=pd.arrays.IntegerArray(depths, ~whole),
     )
 
 

@@ -53,9 +53,10 @@ def name_in(value: Any) -> Any:
 
 def parse_id(value: object) -> str | None:
     """An id as it was written, with or without its prefix."""
-    if is_blank(value):
+    if value is None or (name := str(value).strip()) in _BLANKS:
         return None
-    name = str(value).strip()
+    if name.startswith(("t1_", "t3_")):
+        return name.removesuffix(".0")
     if _EXPONENT.fullmatch(name):
         raise ValueError(f"an id was turned into the number {name}. Export it again with its ids as text")
     if _SPREADSHEET_DATE.fullmatch(name):
@@ -104,9 +105,10 @@ def parse_text(value: object, escaped: bool = True) -> str:
     text = "" if value is None else _encodable(value)
     if _REMOVED.fullmatch(text.strip()):
         return ""
-    return _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text) if escaped else text
+    return _ENTITY.sub(lambda entity: _ENTITIES[entity[0]], text) if escaped and "&" in text else text
 
 
 def _encodable(value: object) -> str:
     # Dumps hold halves of emoji, which cannot be encoded.
-    return str(value).encode(errors="replace").decode()
+    text = str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()

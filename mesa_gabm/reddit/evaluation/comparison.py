@@ -1,15 +1,18 @@
 """Like with like: the same kind of users and the same hours, simulated, real, and on training days."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mesa_gabm.reddit.data import Trace
+from mesa_gabm.reddit.data.columns import cells
 from mesa_gabm.reddit.evaluation.likeness import text_auc
 from mesa_gabm.reddit.evaluation.metrics import DISTANCES, DISTRIBUTIONS, MEASURES, WEIGHTED, per_user_errors
 from mesa_gabm.reddit.evaluation.windows import Window, copied_from_view
@@ -18,7 +21,7 @@ from mesa_gabm.reddit.habits.missing import Missing, estimate_missing
 from mesa_gabm.reddit.habits.scores import final_scores
 from mesa_gabm.reddit.platform.votes import Votes
 from mesa_gabm.reddit.times import DAY, HOUR, as_datetime
-from mesa_gabm.reddit.training import Training
+from mesa_gabm.reddit.training import Training, before
 from mesa_gabm.reddit.training.coverage import unbroken_until
 
 _TRAINING_WINDOWS = 28
@@ -58,12 +61,12 @@ class Comparison:
 
     def __init__(self, run: Simulation) -> None:
         self._training, trace = run.training, run.trace
-        start, known = run.training.cutoff, trace.items[trace.items["time"] < run.now]
+        start, known = run.training.cutoff, before(trace.items, run.now)
         self._found = estimate_missing(run.training)
         # The paper's set-up learns from the data as it is, and so is compared with it as it is.
         self._missing = Missing() if run.as_in_the_paper else self._found
         self._forum = real_forum(trace, run.training, run.now)
-        self._actions = [self._forum.items[item] for item in known["id"][run.by_members(known)]]
+        self._actions = [self._forum.items[item] for item in cells(known["id"][run.by_members(known)])]
         self._votes, self._scores = run.votes, real_scores(trace)
         outlook = partial(run.votes.outlook, forum=run.forum, at=run.now)
         self.whole_run = Window.of(
@@ -149,8 +152,9 @@ class Comparison:
         return {"start": as_datetime(start).isoformat(), "hours": (simulated.end - start) / HOUR, **measures}
 
     def _real_window(self, start: float, end: float) -> Window:
+        first, last = (bisect_left(self._actions, edge, key=attrgetter("time")) for edge in (start, end))
         return Window.of(
-            self._actions,
+            self._actions[first:last],
             self._forum,
             start,
             end,
@@ -163,7 +167,14 @@ class Comparison:
 @lru_cache(maxsize=1)
 def real_forum(trace: Trace, training: Training, until: float) -> Forum:
     """The same for all runs of a study."""
-    return Forum(items_of(trace.items[trace.items["time"] < until]), training)
+    known, count = before(trace.items, until), len(training.items)
+    # A parent that came after the cutoff gives its replies a depth that training does not know.
+    if not known.iloc[:count].equals(training.items):
+        return Forum(items_of(known), training)
+    forum = Forum.of(training)
+    for item in items_of(known.iloc[count:]):
+        forum.add(item)
+    return forum
 
 
 @lru_cache(maxsize=1)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy.stats import wasserstein_distance
@@ -60,8 +59,10 @@ def fano_factor(window: Window) -> float | None:
 def reciprocity(window: Window) -> float | None:
     """Of the ordered pairs of users in which one replied to the other, the share that also ran back."""
     replies = window.comments[["author", "parent_author"]].dropna()
-    graph = nx.DiGraph([(one, other) for one, other in replies.itertuples(index=False) if one != other])
-    return nx.overall_reciprocity(graph) if graph else None
+    pairs = {
+        (one, other) for one, other in zip(*(own.tolist() for _, own in replies.items()), strict=True) if one != other
+    }
+    return sum((other, one) in pairs for one, other in pairs) / len(pairs) if pairs else None
 
 
 def gini(members: pd.Series) -> float | None:
@@ -98,6 +99,8 @@ def newcomer_retention(window: Window, replied: bool | None = None) -> float | N
     """
     actions = window.actions
     firsts = actions[actions["welcomed"].notna() & (actions["time"] + _RETAINED[1] <= window.end)]
+    if firsts.empty:
+        return None
     firsts = (firsts if replied is None else firsts[firsts["welcomed"] == replied]).drop_duplicates("author")
     visits = actions[actions["answer"] != 1].merge(firsts[["author", "time"]], on="author", suffixes=("", " first"))
     returns = visits[(visits["time"] - visits["time first"]).between(*_RETAINED, "left")]

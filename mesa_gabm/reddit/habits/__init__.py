@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
 
+from mesa_gabm.reddit.data.columns import cells
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.habits.activity import Activity
 from mesa_gabm.reddit.habits.attention import Attention
@@ -41,7 +42,7 @@ def learn_habits(training: Training, feed_length: int) -> Habits:
     memory = min(_LONGEST_MEMORY, training.coverage.duration / 2)
     start = training.coverage.after(training.coverage.duration - 2 * memory)
     forum, missing = Forum.of(training), estimate_missing(training)
-    actions = [forum.items[item] for item in training.actions["id"][training.actions["time"] >= start]]
+    actions = [forum.items[item] for item in cells(training.actions["id"][training.actions["time"] >= start])]
     conversations = Conversations(forum, training, start, memory, missing)
     visits = [item for item in actions if is_visit(item, forum, conversations.answers)]
     activity = Activity(training, visits, Clock(training.coverage, [visit.time for visit in visits], start), memory)

@@ -78,7 +78,7 @@ class Activity:
 
         last = table[np.isinf(table["wait"]) & (table["age"] < memory)]
         self.standings = dict(zip(last["user"], map(Standing, last["involvement"], last["age"]), strict=True))
-        first_seen = training.items[training.items["time"] >= training.since].groupby("author")["time"].min()
+        first_seen = training.recent.groupby("author")["time"].min()
         self.departed: list[str] = sorted(set(training.actions["author"].tolist()) - self.standings.keys())
         arrived = table[table["fit"] & (table["situation"] == 0)]
         firsts = arrived["time"] <= first_seen.reindex(arrived["user"]).to_numpy()

@@ -41,19 +41,20 @@ def fit_spread(forum: Forum, visits: Sequence[Item], visitor: Visitor) -> float:
         return sum(count for _, count in Counter(threads).most_common(len(posts) // 20 + 1)) / max(1, len(threads))
 
     real, reached = crowding([comment.thread_id for comment in judged]), []
+    visited = {comment.id for comment in visits}
     for spread in _SPREADS:
-        replayed = _replay(forum.blank(), items, set(visits), visitor, spread).items
+        replayed = _replay(forum.blank(), items, visited, visitor, spread).items
         reached.append(crowding([replayed[comment.id].thread_id for comment in judged if comment.id in replayed]))
         if reached[-1] >= real:
             break
     return float(np.interp(real, np.maximum.accumulate(reached), _SPREADS[: len(reached)]))
 
 
-def _replay(forum: Forum, items: Sequence[Item], visits: set[Item], visitor: Visitor, spread: float) -> Forum:
+def _replay(forum: Forum, items: Sequence[Item], visits: set[str], visitor: Visitor, spread: float) -> Forum:
     """Everything keeps its time. Visitors choose their threads anew, and answers follow what they answer."""
     for item in items:
         if item.is_post:
             forum.add(replace(item, simulated=True))
-        elif place := visitor(forum, item, spread) if item in visits else forum.parent(item):
+        elif place := visitor(forum, item, spread) if item.id in visits else forum.parent(item):
             forum.add(Item(item.id, place.thread_id, place.thread_id, item.author, item.time, None, "", 1))
     return forum

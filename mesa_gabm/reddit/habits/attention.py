@@ -25,8 +25,8 @@ _FEWEST_OLDER = 5
 _FEWEST_FOR_APPEAL = 100
 
 
-def _size(forum: Forum, post: Item, at: float, shown: float = 1) -> int:
-    return min(_LARGEST_SIZE, round(shown * forum.comment_count(post.id, at, True)).bit_length())
+def _class_of_size(comments: float) -> int:
+    return min(_LARGEST_SIZE, round(comments).bit_length())
 
 
 def class_of_target(comment: Item) -> int:
@@ -69,10 +69,13 @@ class Attention:
     def __init__(self, forum: Forum, visits: Sequence[Item], feed_length: int, missing: Missing) -> None:
         self.comments = [visit for visit in visits if visit.depth][-_MOST_CHOICES:]
         counts = np.array([missing.weight(comment, forum) for comment in self.comments])
-        self._by_rank, self._by_size = self._fit_threads(forum, feed_length, counts)
+        self._by_rank, by_size = self._fit_threads(forum, feed_length, counts)
         # Sizes are learned as the data shows them, so a simulated thread's is scaled down to that.
         sizes = [missing.weight(item, forum) * missing.post for item in forum.items.values() if item.depth]
         self._shown = len(sizes) / sum(sizes) if sizes else 1
+        self._by_count = [
+            by_size[_class_of_size(self._shown * count)] for count in range(int(2**_LARGEST_SIZE / self._shown) + 1)
+        ]
         self._fit_older_threads(forum, [visit for visit in visits if visit.depth], feed_length, missing)
         # A loss also hides classes that were on offer. A second such loss shows how often.
         whole = missing.whole_after_loss(forum.items.values())
@@ -97,8 +100,9 @@ class Attention:
         offered = np.zeros((len(self.comments), feed_length, _LARGEST_SIZE + 1))
         chosen = np.full(len(self.comments), -1)
         for row, comment in enumerate(self.comments):
-            for rank, post in enumerate(forum.newest_posts(comment.time, feed_length)):
-                offered[row, rank, _size(forum, post, comment.time)] = 1
+            posts = forum.newest_posts(comment.time, feed_length)
+            for rank, (post, size) in enumerate(zip(posts, forum.sizes(posts, comment.time), strict=True)):
+                offered[row, rank, _class_of_size(size)] = 1
                 if post.id == comment.thread_id:
                     chosen[row] = rank
         by_rank, by_size = fit_weights(offered[chosen >= 0], chosen[chosen >= 0], counts[chosen >= 0])
@@ -128,8 +132,9 @@ class Attention:
         self.appeal_spread = fit_spread(forum, list(counts), visitor) if len(older) >= _FEWEST_FOR_APPEAL else 0.0
 
     def thread_rates(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
-        sizes = (_size(forum, post, at, self._shown) for post in posts)
-        return _shares([self._by_rank[rank] * self._by_size[size] for rank, size in enumerate(sizes)])
+        by_rank, by_count, most = self._by_rank, self._by_count, len(self._by_count)
+        sizes = enumerate(forum.sizes(posts, at))
+        return _shares([by_rank[rank] * by_count[size if size < most else -1] for rank, size in sizes])
 
     def targets(self, forum: Forum, post: Item, user: str, at: float, noise: KeyedRandom) -> dict[int, Item]:
         """By class, the post and one comment that catches the eye: as early or late as real targets are."""

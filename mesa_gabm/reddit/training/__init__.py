@@ -1,9 +1,10 @@
 """Splitting a trace at the cutoff. A simulation sees only its `Training`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+import numpy as np
 import pandas as pd
 
 from mesa_gabm.errors import InputError
@@ -14,6 +15,8 @@ from mesa_gabm.reddit.training.coverage import Coverage, covered_until
 
 _LEAST_WHOLE = 0.25
 _BOT_SIGNATURE = r"(?i)i(?: a|')m a bot\b|action was performed automatically"
+# pandas leaves a pattern with \b to Python, so Arrow first narrows the search with this one.
+_OF_A_SIGNATURE = "(?i)m a bot|performed auto"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,37 +31,54 @@ class Training:
     items: pd.DataFrame
     since: float
     cutoff: float
+    _people: dict[str | None, bool] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def recent(self) -> pd.DataFrame:
+        """The items from `since` on."""
+        return self.items.iloc[len(before(self.items, self.since)) :]
 
     @cached_property
     def coverage(self) -> Coverage:
-        return Coverage.of(self.items[self.items["time"] >= self.since], self.since, self.cutoff)
+        return Coverage.of(self.recent, self.since, self.cutoff)
 
     @cached_property
     def bots(self) -> frozenset[str]:
         """Accounts that sign most of their items as bots, whatever their names."""
-        signed = self.items["text"].str.contains(_BOT_SIGNATURE).groupby(self.items["author"]).mean()
+        texts = self.items["text"]
+        signs = texts[texts.str.contains(_OF_A_SIGNATURE)].str.contains(_BOT_SIGNATURE)
+        signed = signs.reindex(texts.index, fill_value=False).groupby(self.items["author"], sort=False).mean()
         return frozenset(signed.index[signed > 0.5])
 
     @property
     def left_out(self) -> dict[str, float]:
         """The days taken for missing data, and the share of items by bots and deleted accounts."""
-        by_people = self.by_people(self.items[self.items["time"] >= self.since])
+        by_people = self.by_people(self.recent)
         return {
             "gap_days": (self.cutoff - self.since - self.coverage.duration) / DAY,
             "not_by_people": float(1 - by_people.mean()),
         }
 
     def is_person(self, author: str | None) -> bool:
-        return author is not None and author not in self.bots and not is_bot(author)
+        if author not in self._people:
+            self._people[author] = author is not None and author not in self.bots and not is_bot(author)
+        return self._people[author]
 
     def by_people(self, items: pd.DataFrame) -> pd.Series:
         """Which items are by neither a bot nor a deleted account."""
-        return items["author"].isin(list(filter(self.is_person, items["author"].dropna().unique())))
+        codes, authors = items["author"].factorize()
+        return pd.Series(np.array([*map(self.is_person, authors.tolist()), False])[codes], items.index, name="author")
 
     @cached_property
     def actions(self) -> pd.DataFrame:
-        """What people did in covered time: the items that rates are learned from."""
-        return self.items[self.by_people(self.items) & self.coverage.holds(self.items["time"].to_numpy())]
+        """What people did in covered time: the items that rates are learned from, without their words."""
+        items = self.items.drop(columns=["title", "text"])
+        return items[self.by_people(items) & self.coverage.holds(items["time"].to_numpy())]
+
+
+def before(items: pd.DataFrame, time: float) -> pd.DataFrame:
+    """Of items in order of time. Unlike a mask, a slice copies no text."""
+    return items.iloc[: items["time"].searchsorted(time)]
 
 
 def choose_cutoff(trace: Trace, hours: float) -> float:
@@ -90,9 +110,9 @@ def split(trace: Trace, since: float | None, cutoff: float) -> Training:
         raise InputError(
             f"Training would start at {as_text(since)}, which is not before the cutoff, {as_text(cutoff)}."
         )
-    training = Training(trace.subreddit, with_depths(trace.items[times < cutoff]), since, cutoff)
+    training = Training(trace.subreddit, with_depths(before(trace.items, cutoff)), since, cutoff)
     period = f"from {as_text(since)} to the cutoff, {as_text(cutoff)}"
-    if missing := _missing_kind(training.items[training.items["time"] >= since]):
+    if missing := _missing_kind(training.recent):
         raise InputError(f"The data has no {missing} {period}. Give both the posts and the comments. {extent}")
     if training.coverage.duration < DAY or training.actions.empty:
         raise InputError(f"Training needs a day of posts and comments by known authors, and has less {period}.")

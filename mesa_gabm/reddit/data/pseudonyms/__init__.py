@@ -1,12 +1,13 @@
 """Replacing the usernames in a table of items."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 import pandas as pd
 
-from mesa_gabm.core.tables import with_nones
+from mesa_gabm.reddit.data.columns import cells, shared_cells, text_column
 from mesa_gabm.reddit.data.fields import AUTHOR_NAMES, plain
 from mesa_gabm.reddit.data.names import hide_mentions, is_pseudonym, mentioned, name_hash
 from mesa_gabm.reddit.data.pseudonyms.bare import BareNames, is_word, names_meant
@@ -26,38 +27,51 @@ def with_pseudonyms(items: pd.DataFrame, kept: Sequence[str]) -> tuple[pd.DataFr
         kept: The further columns.
     """
     further = [name for name in kept if items[name].dtype == "str"]
-    cells = {name: _cells(items[name]) for name in ("author", "title", "text", *further)}
-    mentions = cache(mentioned)
-    authors, chain = cells["author"], _chain(items["id"].tolist(), cells, further, mentions)
-    real = {author.lower(): author for author in reversed(authors) if author and not is_pseudonym(author)}
+    authors, written = shared_cells(items["author"]), {name: items[name] for name in ("title", "text")}
+    asides = {name: shared_cells(items[name]) for name in further}
+    mentions = {
+        column: {row: names for row, text in enumerate(cells(texts)) if text and (names := mentioned(text))}
+        for column, texts in written.items()
+    }
+    chain = _chain(cells(items["id"]), authors, mentions.values(), asides)
+    spellings = list(filter(None, dict.fromkeys(authors)))
+    real = {author.lower(): author for author in reversed(spellings) if not is_pseudonym(author)}
     # Beside data whose pseudonyms are hashes of the names alone, a person must stay one person.
-    held = {author for author in authors if author and is_pseudonym(author)}
+    held = {author for author in spellings if is_pseudonym(author)}
 
+    @cache
     def pseudonym(name: str) -> str:
         return name_hash(name) if held and name_hash(name) in held else chain.pseudonym(name)
 
     bare = BareNames({name for name in real if not is_word(name)})
-    found: list[set[str]] = [set() for _ in authors]
-    for column in ("title", "text") if real else ():
-        for names, text in zip(found, cells[column], strict=True):
-            names |= bare.found_in(hide_mentions(text) if mentions(text) else text) if text else set()
-    meant = list(names_meant(zip(authors, _cells(items["thread_id"]), found, strict=True)))
+    found: dict[int, set[str]] = defaultdict(set)
+    for column, texts in written.items() if real else ():
+        for row, text in enumerate(cells(texts)):
+            if text and (in_text := bare.found_in(hide_mentions(text) if row in mentions[column] else text)):
+                found[row] |= in_text
+    meant = names_meant(authors, shared_cells(items["thread_id"]), found)
 
-    def hidden(column: str, row: int) -> str | None:
-        if (value := cells[column][row]) is None:
-            return None
-        if column not in ("title", "text") and _is_a_name(column, value, authors[row]):
-            return (name := parse_author(value)) and pseudonym(name)
-        names = bare.found_in(value) if column in further else meant[row]
-        value = _without_mentions(value, pseudonym) if mentions(value) else value
+    def as_a_name(value: str) -> str | None:
+        return (name := parse_author(value)) and pseudonym(name)
+
+    def as_a_text(value: str, names: Collection[str]) -> str:
+        value = _without_mentions(value, pseudonym)
         return bare.replaced(value, lambda name: pseudonym(real[name]) if name in names else None) if names else value
 
-    columns = {name: pd.array([hidden(name, row) for row in range(len(items))], dtype="str") for name in cells}
+    def as_an_aside(column: str, value: str, author: str | None) -> str | None:
+        return as_a_name(value) if _is_a_name(column, value, author) else as_a_text(value, bare.found_in(value))
+
+    of_authors = {author: as_a_name(author) for author in spellings}
+    columns = {"author": text_column(of_authors[author] if author else None for author in authors)}
+    for column, texts in written.items():
+        columns[column] = text_column(
+            as_a_text(text, meant.get(row, ())) if text and (row in meant or row in mentions[column]) else text
+            for row, text in enumerate(cells(texts))
+        )
+    for column, values in asides.items():
+        pairs = zip(values, authors, strict=True)
+        columns[column] = text_column(value if value is None else as_an_aside(column, value, by) for value, by in pairs)
     return items.assign(**columns), {name_hash(name): pseudonym(name) for name in real.values()}
-
-
-def _cells(column: pd.Series) -> Cells:
-    return with_nones(column).tolist()
 
 
 def _is_a_name(column: str, value: str, author: str | None) -> bool:
@@ -65,18 +79,21 @@ def _is_a_name(column: str, value: str, author: str | None) -> bool:
 
 
 def _chain(
-    ids: Sequence[str], cells: dict[str, Cells], further: Sequence[str], mentions: Callable[[str], list[str]]
+    ids: Iterable[str], authors: Cells, mentions: Collection[Mapping[int, list[str]]], asides: Mapping[str, Cells]
 ) -> Chain:
     """A bare name is no appearance, since only later items may show that it is one."""
-    chain = Chain()
-    for row, item_id in enumerate(ids):
+    chain, name_of = Chain(), cache(parse_author)
+    for row, (item_id, author) in enumerate(zip(ids, authors, strict=True)):
         chain.add_item(item_id)
-        author, title, text = (cells[column][row] or "" for column in ("author", "title", "text"))
-        for name in filter(None, [parse_author(author), *mentions(title), *mentions(text)]):
-            chain.add_person(name)
-        for column in further:
-            value = cells[column][row] or ""
-            for name in filter(None, [parse_author(value)] if _is_a_name(column, value, author) else mentions(value)):
+        if person := name_of(author):
+            chain.add_person(person)
+        for in_column in mentions:
+            for name in in_column.get(row, ()):
+                chain.add_person(name)
+        for column, values in asides.items():
+            value = values[row] or ""
+            names = [name_of(value)] if _is_a_name(column, value, author or "") else mentioned(value)
+            for name in filter(None, names):
                 chain.add_aside(name)
     return chain
 

@@ -3,9 +3,9 @@
 import gzip
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from pathlib import Path
 
 # Scripts that have no spaces end a run, and so does a line end that a scraper wrote out as \n.
@@ -34,9 +34,17 @@ class BareNames:
     def __init__(self, names: Collection[str]) -> None:
         self._names = names
         self._spans = cache(self._search)
+        self._nameless: set[str] = set()
 
     def found_in(self, text: str) -> set[str]:
-        return {name for spans in map(self._spans, set(_RUN.findall(text))) for _, _, name in spans}
+        found = set()
+        # No run has a space in it, and most of what stands between spaces has been met before.
+        for word in filterfalse(self._nameless.__contains__, text.split()):
+            if names := [name for run in _RUN.findall(word) for _, _, name in self._spans(run)]:
+                found.update(names)
+            else:
+                self._nameless.add(word)
+        return found
 
     def replaced(self, text: str, replacement: Callable[[str], str | None]) -> str:
         """The text with another string for each name, or the name as it was where `replacement` gives None."""
@@ -66,23 +74,27 @@ class BareNames:
         return tuple(spans)
 
 
-def names_meant(items: Iterable[tuple[str | None, str | None, set[str]]]) -> Iterator[set[str]]:
-    """For each item's author, thread and the names in its text, in order of time: those that mean their owners.
+def names_meant(
+    authors: Sequence[str | None], threads_of: Sequence[str | None], found: Mapping[int, set[str]]
+) -> dict[int, set[str]]:
+    """Of the names found in items, by the items' places in time: those that mean their owners.
 
     No dictionary has a community's jargon, or every language. So a name that is shaped like a word counts as one
     once several people have used it in threads where its owner had not written. Later items undo nothing.
     """
-    rows = list(items)
-    spellings = {author.lower(): author for author, _, _ in reversed(rows) if author}
+    written = set().union(*found.values())
+    spellings = {author.lower(): author for author in reversed(authors) if author}
     threads: dict[str, set[str | None]] = defaultdict(set)
     strangers: dict[str, set[str | None]] = defaultdict(set)
     word_from: dict[str, int] = {}
-    for place, (author, thread, names) in enumerate(rows):
-        threads[(author or "").lower()].add(thread)
-        for name in names:
+    for place, (author, thread) in enumerate(zip(authors, threads_of, strict=True)):
+        if author and author.lower() in written:
+            threads[author.lower()].add(thread)
+        for name in found.get(place, ()):
             if thread not in threads[name] and _SHAPED_LIKE_A_WORD.fullmatch(spellings[name]):
                 strangers[name].add(author)
                 if len(strangers[name]) == _PEOPLE_WHO_MAKE_A_WORD:
                     word_from.setdefault(name, place if threads[name] else 0)
-    for place, (_, _, names) in enumerate(rows):
-        yield {name for name in names if place < word_from.get(name, len(rows))}
+    return {
+        place: {name for name in names if place < word_from.get(name, len(authors))} for place, names in found.items()
+    }

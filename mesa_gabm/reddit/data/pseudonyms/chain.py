@@ -20,8 +20,8 @@ class Chain:
         self._aside: dict[str, str] = {}
 
     def add_item(self, item_id: str) -> None:
-        for state in (self._ids, self._ids_and_names):
-            state.update(f"{item_id}\n".encode())
+        self._ids.update(line := f"{item_id}\n".encode())
+        self._ids_and_names.update(line)
 
     def add_person(self, name: str) -> None:
         if not is_pseudonym(name):

@@ -1,0 +1,32 @@
+"""Between a table's columns and plain values, without holding a large column twice."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+T = TypeVar("T")
+_BATCH = 2**14
+
+
+def batches(values: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(values)
+    while batch := list(islice(rest, _BATCH)):
+        yield batch
+
+
+def cells(column: pd.Series, missing: object = None) -> Iterator[Any]:
+    parts = (column.iloc[start : start + _BATCH] for start in range(0, len(column), _BATCH))
+    return chain.from_iterable(part.to_numpy(object, na_value=missing).tolist() for part in parts)
+
+
+def shared_cells(column: pd.Series) -> list[Any]:
+    """Equal cells are one object, and missing ones are None."""
+    codes, values = column.factorize()
+    return np.append(values.to_numpy(object), [None])[codes].tolist()
+
+
+def text_column(values: Iterable[str | None]) -> pd.api.extensions.ExtensionArray:
+    return pd.concat(pd.Series(batch, dtype="str") for batch in batches(values)).array
