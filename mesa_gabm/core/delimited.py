@@ -4,8 +4,6 @@ import csv
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
-from bs4.dammit import UnicodeDammit
-
 # The first wins where the header is one cell, so that a decimal comma below it stays in its number.
 _DELIMITERS = ";,\t"
 TITLE_LINES = 20
@@ -15,6 +13,8 @@ _LONE_RETURN = "\ud800"
 
 def decoded(content: bytes) -> tuple[str, str]:
     """A table's text, and the encoding in which it was saved."""
+    from bs4.dammit import UnicodeDammit
+
     found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     return found.unicode_markup or "", found.original_encoding or ""
 

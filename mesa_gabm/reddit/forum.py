@@ -245,7 +245,8 @@ class Forum:
     def sizes(self, posts: Iterable[Item], at: float) -> list[int]:
         """How many comments by people each post's thread had."""
         if self.all_in_view(at):
-            return [len(self._comment_times.get(post.id, ())) for post in posts]
+            times = self._comment_times.get
+            return [len(times(post.id, ())) for post in posts]
         return [bisect_left(self.comment_times(post.id, at), at) for post in posts]
 
     def comment_times(self, thread_id: str, at: float) -> list[float]:
@@ -309,5 +310,5 @@ def _past(training: Training) -> Forum:
 
 
 def _last(items: list[Item], at: float, count: int) -> list[Item]:
-    end = bisect_left(items, at, key=_TIME)
+    end = len(items) if items and items[-1].time < at else bisect_left(items, at, key=_TIME)
     return items[max(0, end - count) : end]

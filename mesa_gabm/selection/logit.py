@@ -107,17 +107,24 @@ class Choices:
 
     def spread_out(self, offsets: Offsets) -> np.ndarray:
         """The offsets, a row an option."""
-        of_cases = (offsets.get(case.decision.calibration, offsets[POOLED]) for case in self.cases)
-        pairs = zip(self.cases, of_cases, strict=True)
-        return np.array([own.get(label, 0.0) for case, own in pairs for label in case.decision.options])
+        codes, names = self.labels
+        by_name = {name: np.array([own.get(label, 0.0) for label in names]) for name, own in offsets.items()}
+        kinds, calibrations = self._calibration_of
+        return np.array([by_name.get(name, by_name[POOLED]) for name in calibrations])[kinds.repeat(self.sizes), codes]
+
+    @cached_property
+    def _calibration_of(self) -> tuple[np.ndarray, list[Hashable]]:
+        """Each case's number in the list of calibrations, and that list."""
+        numbers: dict[Hashable, int] = {}
+        kinds = [numbers.setdefault(case.decision.calibration, len(numbers)) for case in self.cases]
+        return np.array(kinds), list(numbers)
 
     @cached_property
     def _calibrations(self) -> dict[Hashable, np.ndarray]:
-        members: dict[Hashable, list[int]] = {}
-        for index, case in enumerate(self.cases):
-            members.setdefault(case.decision.calibration, []).append(index)
-        apart = members if 1 < len(members) <= _MOST_CALIBRATIONS else {}
-        large = {name: np.array(own) for name, own in apart.items() if len(own) >= _FEWEST_OF_A_CALIBRATION}
+        kinds, names = self._calibration_of
+        apart = enumerate(names if 1 < len(names) <= _MOST_CALIBRATIONS else ())
+        members = {name: np.flatnonzero(kinds == kind) for kind, name in apart}
+        large = {name: own for name, own in members.items() if len(own) >= _FEWEST_OF_A_CALIBRATION}
         return {POOLED: np.arange(len(self.cases)), **large}
 
 

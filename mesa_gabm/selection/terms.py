@@ -108,11 +108,12 @@ class Regression:
         numbers = centred @ self._basis
         weights, offsets = np.zeros(numbers.shape[1]), np.zeros(len(numbers))
         penalties = np.where(np.isin(np.arange(len(weights)), np.concatenate([[], *vectors])), 20, 1) * _PENALTY
-        for _ in range(_ROUNDS if len(weights) else 0):
+        for done in range(_ROUNDS if len(weights) else 0):
+            if done:
+                offsets = choices.spread_out(choices.offsets(numbers @ weights))
+                penalties = self._penalties_for(weights, vectors)
             self._likelihood = Likelihood(choices, numbers, offsets, penalties)
             weights = self._likelihood.best(weights)
-            offsets = choices.spread_out(choices.offsets(numbers @ weights))
-            penalties = self._penalties_for(weights, vectors)
         self._reduced = weights
         self.weights = self._basis @ weights
         self.varies = len(weights) > 0

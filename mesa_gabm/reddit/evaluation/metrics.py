@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from itertools import pairwise
 
+import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.stats import wasserstein_distance
+import scipy
 
 from mesa_gabm.calibration.scoring import js_divergence
 from mesa_gabm.reddit.evaluation.scores import SCORE_DISTANCES, SCORE_DISTRIBUTIONS, SCORE_MEASURES
@@ -19,7 +20,7 @@ _RETAINED = (3 * DAY, 16 * DAY)
 
 
 def _weights(actions: pd.DataFrame, column: str) -> pd.Series:
-    return actions.get(column, pd.Series(1.0, actions.index))
+    return actions[column] if column in actions else pd.Series(1.0, actions.index)
 
 
 def _weighted_mean(values: pd.Series, weights: pd.Series) -> float | None:
@@ -59,10 +60,9 @@ def fano_factor(window: Window) -> float | None:
 def reciprocity(window: Window) -> float | None:
     """Of the ordered pairs of users in which one replied to the other, the share that also ran back."""
     replies = window.comments[["author", "parent_author"]].dropna()
-    pairs = {
-        (one, other) for one, other in zip(*(own.tolist() for _, own in replies.items()), strict=True) if one != other
-    }
-    return sum((other, one) in pairs for one, other in pairs) / len(pairs) if pairs else None
+    pairs = zip(replies["author"].tolist(), replies["parent_author"].tolist(), strict=True)
+    graph = nx.DiGraph([(one, other) for one, other in pairs if one != other])
+    return nx.overall_reciprocity(graph) if graph else None
 
 
 def gini(members: pd.Series) -> float | None:
@@ -151,7 +151,7 @@ def depth_distance(first: Window, second: Window) -> float | None:
     """The Wasserstein distance between the comments' depths."""
     samples = depths(first), depths(second)
     weights = _depth_weights(first), _depth_weights(second)
-    return float(wasserstein_distance(*samples, *weights)) if all(map(len, samples)) else None
+    return float(scipy.stats.wasserstein_distance(*samples, *weights)) if all(map(len, samples)) else None
 
 
 def hourly_distance(first: Window, second: Window) -> float | None:

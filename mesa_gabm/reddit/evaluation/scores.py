@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.stats import wasserstein_distance
+import scipy
 
 from mesa_gabm.reddit.evaluation.windows import Window
 
@@ -14,8 +14,11 @@ _BINS = (1, 2, 3, 5, 10, 30, 100)
 
 
 def scores_at(level: str, window: Window) -> np.ndarray:
-    actions = window.actions.reindex(columns=["depth", "score"]).astype(float)
-    return actions["score"][actions["depth"].between(*LEVELS[level])].dropna().to_numpy()
+    if "score" not in window.actions:
+        return np.empty(0)
+    depths, scores = (window.actions[name].to_numpy(float, na_value=np.nan) for name in ("depth", "score"))
+    least, most = LEVELS[level]
+    return scores[(least <= depths) & (depths <= most) & ~np.isnan(scores)]
 
 
 def _logs(level: str, window: Window) -> np.ndarray:
@@ -32,7 +35,7 @@ def mean_log_score(level: str, window: Window) -> float | None:
 def score_distance(level: str, first: Window, second: Window) -> float | None:
     """The Wasserstein distance between those logarithms."""
     samples = _logs(level, first), _logs(level, second)
-    return float(wasserstein_distance(*samples)) if all(map(len, samples)) else None
+    return float(scipy.stats.wasserstein_distance(*samples)) if all(map(len, samples)) else None
 
 
 def score_counts(level: str, window: Window) -> np.ndarray:

@@ -63,7 +63,7 @@ class Window:
             name: pd.Series(values, dtype="float") if isinstance(values, list) else values
             for name, values in facts.items()
         }
-        return cls(table_of(items).assign(**columns), start, end)
+        return cls(pd.concat([table_of(items), pd.DataFrame(columns)], axis=1), start, end)
 
     def part(self, start: float, length: float) -> "Window":
         end = min(start + length, self.end)
@@ -102,7 +102,7 @@ def _welcomed(item: Item, forum: Forum) -> bool | None:
 
 def copied_from_view(item: Item, forum: Forum) -> float | None:
     """A real person had no prompt, so take what it would have held: their last items and the parents."""
-    in_view = forum.history(item.author or "", item.time)[-_OWN_ITEMS_IN_VIEW:]
+    in_view = forum.history(item.author or "", item.time, _OWN_ITEMS_IN_VIEW)
     parent = forum.parent(item)
     while parent and len(in_view) < _ANCESTORS_IN_VIEW:
         in_view.append(parent)

@@ -24,7 +24,7 @@ _ARRIVALS_HALF_LIFE = 2 * WEEK
 _PSEUDO_VISITS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Standing:
     """A user's involvement at their last visit, and the community time since.
 
@@ -77,9 +77,9 @@ class Activity:
         self.rated_since = float(min(table["time"][table["fit"]], default=training.cutoff))
 
         last = table[np.isinf(table["wait"]) & (table["age"] < memory)]
-        self.standings = dict(zip(last["user"], map(Standing, last["involvement"], last["age"]), strict=True))
+        self.standings = dict(zip(last["user"].tolist(), map(Standing, last["involvement"], last["age"]), strict=True))
         first_seen = training.recent.groupby("author")["time"].min()
-        self.departed: list[str] = sorted(set(training.actions["author"].tolist()) - self.standings.keys())
+        self.departed: list[str] = sorted(set(training.actions["author"].unique().tolist()) - self.standings.keys())
         arrived = table[table["fit"] & (table["situation"] == 0)]
         firsts = arrived["time"] <= first_seen.reindex(arrived["user"]).to_numpy()
         self.arrivals = [(visits[index], bool(first)) for index, first in firsts.items()]

@@ -1,8 +1,6 @@
 """Which thread a visitor comments in, and what in it they reply to."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
@@ -73,6 +71,7 @@ class Attention:
         # Sizes are learned as the data shows them, so a simulated thread's is scaled down to that.
         sizes = [missing.weight(item, forum) * missing.post for item in forum.items.values() if item.depth]
         self._shown = len(sizes) / sum(sizes) if sizes else 1
+        # By a thread's count of comments, up to one that is sure to be in the largest class.
         self._by_count = [
             by_size[_class_of_size(self._shown * count)] for count in range(int(2**_LARGEST_SIZE / self._shown) + 1)
         ]
@@ -122,19 +121,21 @@ class Attention:
         def visitor(replayed: Forum, comment: Item, spread: float) -> Item | None:
             at, noise = comment.time, replay.at(comment.id)
             if comment in older and (posts := (noticed := self.older.noticed(replayed, at, noise)).posts):
-                rates = self.older.rates(replayed, noticed, at, spread, replay)
-            elif posts := replayed.newest_posts(at, feed_length):
-                rates = self.thread_rates(replayed, posts, at)
-            else:
-                return None
-            return posts[bisect_left(list(accumulate(rates[:-1])), noise.uniform())]
+                return _picked(posts, self.older.rates(replayed, noticed, at, spread, replay), 1, noise.uniform())
+            if posts := replayed.newest_posts(at, feed_length):
+                weights = self._thread_weights(replayed, posts, at)
+                return _picked(posts, weights, sum(weights), noise.uniform())
+            return None
 
         self.appeal_spread = fit_spread(forum, list(counts), visitor) if len(older) >= _FEWEST_FOR_APPEAL else 0.0
 
     def thread_rates(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
+        return _shares(self._thread_weights(forum, posts, at))
+
+    def _thread_weights(self, forum: Forum, posts: Sequence[Item], at: float) -> list[float]:
         by_rank, by_count, most = self._by_rank, self._by_count, len(self._by_count)
         sizes = enumerate(forum.sizes(posts, at))
-        return _shares([by_rank[rank] * by_count[size if size < most else -1] for rank, size in sizes])
+        return [by_rank[rank] * by_count[size if size < most else -1] for rank, size in sizes]
 
     def targets(self, forum: Forum, post: Item, user: str, at: float, noise: KeyedRandom) -> dict[int, Item]:
         """By class, the post and one comment that catches the eye: as early or late as real targets are."""
@@ -147,6 +148,14 @@ class Attention:
 
     def target_rates(self, classes: Sequence[int]) -> list[float]:
         return _shares([self._by_depth[depth] for depth in classes])
+
+
+def _picked(posts: Sequence[Item], weights: Sequence[float], total: float, draw: float) -> Item:
+    passed = 0.0
+    for post, weight in zip(posts, weights, strict=True):
+        if (passed := passed + weight / total) >= draw:
+            return post
+    return posts[-1]
 
 
 def _shares(weights: Sequence[float]) -> list[float]:

@@ -18,7 +18,7 @@ _DEPTH_STEPS = (2, 3, 4, 5, 6, 8, 12, 20)
 _HIGHEST_RATE = 0.99
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Notification:
     """A reply as its parent's author gets it.
 
@@ -29,6 +29,9 @@ class Notification:
     user: str
     reply: Item
     in_dialogue: bool
+
+    def __hash__(self) -> int:
+        return hash(self.reply.id)
 
     @property
     def situation(self) -> int:

@@ -137,23 +137,21 @@ def _last_stirred(forum: Forum, post: Item, at: float) -> float:
 
 def _traits(forum: Forum, noticed: Noticed, at: float, shown: float = 1) -> np.ndarray:
     """A row a thread. The logs of these numbers, and those of age and size squared, apart for lively and quiet ones."""
-    rows = []
+    rows: list[float] = []
     for post in noticed.posts:
         times = forum.comment_times(post.id, at)
         count = bisect_left(times, at)
-        rows.append(
-            (
-                1,
-                (at - post.time) / MINUTE,
-                shown * count,
-                (at - (times[count - 1] if count else post.time)) / MINUTE,
-                shown * (count - bisect_left(times, at - HOUR / 2)),
-                shown * (count - bisect_left(times, at - 2 * HOUR)),
-                shown * (count - bisect_left(times, at - 8 * HOUR)),
-            )
+        rows += (
+            1,
+            (at - post.time) / MINUTE,
+            shown * count,
+            (at - (times[count - 1] if count else post.time)) / MINUTE,
+            shown * (count - bisect_left(times, at - HOUR / 2)),
+            shown * (count - bisect_left(times, at - 2 * HOUR)),
+            shown * (count - bisect_left(times, at - 8 * HOUR)),
         )
-    logs, lively = np.log1p(np.maximum(rows, 0)), len(noticed.lively)
+    logs, lively = np.log1p(np.maximum(np.array(rows, float), 0)).reshape(len(noticed.posts), -1), len(noticed.lively)
     logs = np.hstack([logs, logs[:, 1:3] ** 2])
-    traits = np.zeros((len(rows), 2, logs.shape[1]))
+    traits = np.zeros((len(logs), 2, logs.shape[1]))
     traits[:lively, 0], traits[lively:, 1] = logs[:lively], logs[lively:]
-    return traits.reshape(len(rows), -1)
+    return traits.reshape(len(logs), -1)

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
+from mesa_gabm.reddit.data.columns import cells
 from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.times import DAY, HOUR, MINUTE
 from mesa_gabm.reddit.training import Training
@@ -43,7 +43,7 @@ def final_scores(items: pd.DataFrame) -> dict[str, int]:
 @lru_cache(maxsize=2)
 def settled_scores(training: Training) -> dict[str, int]:
     """The only real scores that a run may know."""
-    return final_scores(training.items[training.items["time"] + VOTING <= training.cutoff])
+    return final_scores(training.items.iloc[: (training.items["time"] + VOTING <= training.cutoff).sum()])
 
 
 @lru_cache(maxsize=2)
@@ -107,7 +107,7 @@ class Peers:
 
 
 def _normal_scores(values: np.ndarray) -> np.ndarray:
-    return ndtri((rankdata(values) - 0.5) / len(values))
+    return ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
 def _slopes(numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -132,7 +132,8 @@ class Scores:
 @lru_cache(maxsize=2)
 def scored_items(training: Training) -> dict[int, list[str]]:
     """By class, the ids to learn from. A class with too few takes those of all comments."""
-    actions = training.actions.assign(final=training.actions["id"].map(settled_scores(training)))
+    settled = settled_scores(training)
+    actions = training.actions[["id", "depth"]].assign(final=list(map(settled.get, cells(training.actions["id"]))))
     actions = actions.dropna(subset=["final", "depth"])
     classes, found = actions["depth"].clip(upper=_DEEPEST_CLASS), {}
     for depth in range(_DEEPEST_CLASS + 1):

@@ -29,6 +29,7 @@ def pilot_decisions(
     model = make_model(
         trace, "puppeteered", None, rng=_SEED, hours=_HOURS, feed_length=feed_length, **past, **voting.model_dump()
     )
+    model.datacollector.agent_reporters.clear()
     met: dict[str, list[Decision]] = {}
 
     def note(decision: Decision) -> Decision:

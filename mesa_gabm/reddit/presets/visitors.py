@@ -13,7 +13,7 @@ from mesa_gabm.turns import KeyedRandom
 _PSEUDO_VISITS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Chance:
     """A moment at which a user may visit, `wait` of community time into their absence."""
 
@@ -23,7 +23,7 @@ class _Chance:
     noise: KeyedRandom
 
 
-@dataclass
+@dataclass(slots=True)
 class _Absence:
     """A user's time away, with the next chance of each stream that would end it, the earlier first."""
 
