@@ -61,8 +61,8 @@ def items_of(table: pd.DataFrame) -> list[Item]:
     return list(map(Item, *((shared_cells if name in repeated else cells)(table[name]) for name in ITEM_COLUMNS[:-1])))
 
 
-def table_of(items: Iterable[Item]) -> pd.DataFrame:
-    types = dict.fromkeys(ITEM_COLUMNS, "str") | {"time": "float", "depth": "Int64", "simulated": "bool"}
+def table_of(items: Iterable[Item], strings: object = "str") -> pd.DataFrame:
+    types = dict.fromkeys(ITEM_COLUMNS, strings) | {"time": "float", "depth": "Int64", "simulated": "bool"}
     rows = list(items)
     return pd.DataFrame({name: pd.Series(list(map(attrgetter(name), rows)), dtype=types[name]) for name in types})
 

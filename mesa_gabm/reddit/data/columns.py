@@ -9,6 +9,8 @@ import pandas as pd
 
 T = TypeVar("T")
 _BATCH = 2**14
+# Such a column holds Python's own strings, so whatever takes them from it needs no copy of them.
+SHARED_TEXT = pd.StringDtype("python", na_value=np.nan)
 
 
 def batches(values: Iterable[T]) -> Iterator[list[T]]:
@@ -26,7 +28,3 @@ def shared_cells(column: pd.Series) -> list[Any]:
     """Equal cells are one object, and missing ones are None."""
     codes, values = column.factorize()
     return np.append(values.to_numpy(object), [None])[codes].tolist()
-
-
-def text_column(values: Iterable[str | None]) -> pd.api.extensions.ExtensionArray:
-    return pd.concat(pd.Series(batch, dtype="str") for batch in batches(values)).array

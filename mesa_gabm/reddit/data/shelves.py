@@ -14,7 +14,7 @@ class Shelves(dict[str, list[T]]):
         self._original: dict[str, list[T]] = {}
 
     def __copy__(self) -> "Shelves[T]":
-        other = Shelves(self._key)
+        other: Shelves[T] = Shelves(self._key)
         other.update(self)
         other._original = self
         return other

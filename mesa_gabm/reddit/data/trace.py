@@ -12,7 +12,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.reddit.data.columns import batches, cells
+from mesa_gabm.reddit.data.columns import SHARED_TEXT, batches, cells
 from mesa_gabm.reddit.data.fields import FIELDS, NAMEABLE
 from mesa_gabm.reddit.data.pseudonyms import with_pseudonyms
 from mesa_gabm.reddit.data.pseudonyms.imports import require_one_import
@@ -23,7 +23,13 @@ from mesa_gabm.reddit.data.trees import with_depths, with_parents
 from mesa_gabm.reddit.data.values import parse_time
 
 SAMPLE = Path(__file__).parent.parent / "sample"
-_TYPES = dict.fromkeys(COLUMNS, "str") | {"time": "float", "score": "Int64", "retrieved": "float"}
+_TYPES = dict.fromkeys(COLUMNS, "str") | {
+    "time": "float",
+    "title": SHARED_TEXT,
+    "text": SHARED_TEXT,
+    "score": "Int64",
+    "retrieved": "float",
+}
 # Copies of an item that are further apart in time, in seconds, are different items under one id.
 _SAME_TIME = 60
 _MOST_CLASHES = 0.01
@@ -144,7 +150,7 @@ def _read(sources: Sequence[Source], normaliser: Normaliser, wanted: str | None,
     items, pseudonyms = (items, {}) if normaliser.keep_usernames else with_pseudonyms(items, normaliser.keep)
     return Trace(
         reading.subreddit,
-        items,
+        items.astype({"id": SHARED_TEXT}),
         normaliser.keep_usernames,
         reading.read,
         dict(+reading.dropped),

@@ -38,14 +38,15 @@ def with_depths(items: pd.DataFrame) -> pd.DataFrame:
     Where one does, that post is the item's thread.
     """
     count, is_post = len(items), items["parent_id"].isna().to_numpy()
-    parents = pc.index_in(pa.array(items["parent_id"]), pa.array(items["id"])).fill_null(-1).to_numpy()
+    ids = items["id"].astype(items["parent_id"].dtype)
+    parents = pc.index_in(pa.array(items["parent_id"]), pa.array(ids)).fill_null(-1).to_numpy()
     # Each item points to an ancestor, and each round doubles the distance. The top of a chain points to itself.
     tops, depths = np.where(parents < 0, np.arange(count), parents), (parents >= 0).astype("int64")
     for _ in range(count.bit_length()):
         tops, depths = tops[tops], depths + depths[tops]
     whole = is_post[tops]
     return items.assign(
-        thread_id=items["thread_id"].mask(whole, items["id"].array.take(tops)).astype("str"),
+        thread_id=items["thread_id"].mask(whole, ids.array.take(tops)).astype("str"),
         depth=pd.arrays.IntegerArray(depths, ~whole),
     )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from mesa_gabm.reddit.data.columns import SHARED_TEXT
 from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.habits.missing import STAND_IN, Missing
 from mesa_gabm.reddit.text.tidying import copied_share, repeated_share
@@ -46,7 +47,7 @@ class Window:
         parents = [forum.parent(item) for item in items]
         read = {item.id for item in items[:: len(items) // _TEXTS_READ + 1] if item.text}
         facts = {
-            "parent_author": pd.Series([parent and parent.author for parent in parents], dtype="str"),
+            "parent_author": pd.Series([parent and parent.author for parent in parents], dtype=SHARED_TEXT),
             "delay": [parent and item.time - parent.time for item, parent in zip(items, parents, strict=True)],
             "answer": [forum.is_answer(item) if item.depth else None for item in items],
             "newcomer": [_by_newcomer(item, forum) for item in items],
@@ -63,7 +64,7 @@ class Window:
             name: pd.Series(values, dtype="float") if isinstance(values, list) else values
             for name, values in facts.items()
         }
-        return cls(pd.concat([table_of(items), pd.DataFrame(columns)], axis=1), start, end)
+        return cls(pd.concat([table_of(items, SHARED_TEXT), pd.DataFrame(columns)], axis=1), start, end)
 
     def part(self, start: float, length: float) -> "Window":
         end = min(start + length, self.end)

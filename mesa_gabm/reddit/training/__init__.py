@@ -1,6 +1,7 @@
 """Splitting a trace at the cutoff. A simulation sees only its `Training`."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -9,14 +10,13 @@ import pandas as pd
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data import Trace, with_depths
+from mesa_gabm.reddit.data.columns import cells
 from mesa_gabm.reddit.data.names import is_bot
 from mesa_gabm.reddit.times import DAY, HOUR, as_text
 from mesa_gabm.reddit.training.coverage import Coverage, covered_until
 
 _LEAST_WHOLE = 0.25
-_BOT_SIGNATURE = r"(?i)i(?: a|')m a bot\b|action was performed automatically"
-# pandas leaves a pattern with \b to Python, so Arrow first narrows the search with this one.
-_OF_A_SIGNATURE = "(?i)m a bot|performed auto"
+_BOT_SIGNATURE = re.compile(r"(?i)i(?: a|')m a bot\b|action was performed automatically")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +45,8 @@ class Training:
     @cached_property
     def bots(self) -> frozenset[str]:
         """Accounts that sign most of their items as bots, whatever their names."""
-        texts = self.items["text"]
-        signs = texts[texts.str.contains(_OF_A_SIGNATURE)].str.contains(_BOT_SIGNATURE)
-        signed = signs.reindex(texts.index, fill_value=False).groupby(self.items["author"], sort=False).mean()
+        signs = pd.Series(list(map(_is_signed, cells(self.items["text"], ""))), self.items.index)
+        signed = signs.groupby(self.items["author"], sort=False).mean()
         return frozenset(signed.index[signed > 0.5])
 
     @property
@@ -74,6 +73,12 @@ class Training:
         """What people did in covered time: the items that rates are learned from, without their words."""
         items = self.items.drop(columns=["title", "text"])
         return items[self.by_people(items) & self.coverage.holds(items["time"].to_numpy())]
+
+
+def _is_signed(text: str) -> bool:
+    # A plain search is many times as fast, and rules out nearly every text.
+    lower = text.lower()
+    return ("m a bot" in lower or "performed auto" in lower) and _BOT_SIGNATURE.search(text) is not None
 
 
 def before(items: pd.DataFrame, time: float) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from datetime import datetime, time
 from pathlib import Path
 
 import pandas as pd
-from openpyxl.utils.escape import unescape
 
 from mesa_gabm.core.delimited import TITLE_LINES
 from mesa_gabm.errors import InputError
@@ -37,7 +36,9 @@ def _rows(cells: Sequence[list[str]], top: int, sheet: str, path: Path) -> Rows:
 
 def _as_text(cell: object) -> str:
     """The cell as CSV would hold it, so that the same checks apply."""
-    if isinstance(cell, str):
+    if isinstance(cell, str) and "_x" in cell:
+        from openpyxl.utils.escape import unescape
+
         return unescape(cell)
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())

@@ -7,7 +7,7 @@ from functools import cache
 
 import pandas as pd
 
-from mesa_gabm.reddit.data.columns import cells, shared_cells, text_column
+from mesa_gabm.reddit.data.columns import SHARED_TEXT, cells, shared_cells
 from mesa_gabm.reddit.data.fields import AUTHOR_NAMES, plain
 from mesa_gabm.reddit.data.names import hide_mentions, is_pseudonym, mentioned, name_hash
 from mesa_gabm.reddit.data.pseudonyms.bare import BareNames, is_word, names_meant
@@ -27,10 +27,10 @@ def with_pseudonyms(items: pd.DataFrame, kept: Sequence[str]) -> tuple[pd.DataFr
         kept: The further columns.
     """
     further = [name for name in kept if items[name].dtype == "str"]
-    authors, written = shared_cells(items["author"]), {name: items[name] for name in ("title", "text")}
+    authors, written = shared_cells(items["author"]), {name: list(cells(items[name])) for name in ("title", "text")}
     asides = {name: shared_cells(items[name]) for name in further}
     mentions = {
-        column: {row: names for row, text in enumerate(cells(texts)) if text and (names := mentioned(text))}
+        column: {row: names for row, text in enumerate(texts) if text and (names := mentioned(text))}
         for column, texts in written.items()
     }
     chain = _chain(cells(items["id"]), authors, mentions.values(), asides)
@@ -46,7 +46,7 @@ def with_pseudonyms(items: pd.DataFrame, kept: Sequence[str]) -> tuple[pd.DataFr
     bare = BareNames({name for name in real if not is_word(name)})
     found: dict[int, set[str]] = defaultdict(set)
     for column, texts in written.items() if real else ():
-        for row, text in enumerate(cells(texts)):
+        for row, text in enumerate(texts):
             if text and (in_text := bare.found_in(hide_mentions(text) if row in mentions[column] else text)):
                 found[row] |= in_text
     meant = names_meant(authors, shared_cells(items["thread_id"]), found)
@@ -62,15 +62,17 @@ def with_pseudonyms(items: pd.DataFrame, kept: Sequence[str]) -> tuple[pd.DataFr
         return as_a_name(value) if _is_a_name(column, value, author) else as_a_text(value, bare.found_in(value))
 
     of_authors = {author: as_a_name(author) for author in spellings}
-    columns = {"author": text_column(of_authors[author] if author else None for author in authors)}
+    columns = {"author": pd.array([of_authors[author] if author else None for author in authors], dtype="str")}
     for column, texts in written.items():
-        columns[column] = text_column(
+        hidden = [
             as_a_text(text, meant.get(row, ())) if text and (row in meant or row in mentions[column]) else text
-            for row, text in enumerate(cells(texts))
-        )
+            for row, text in enumerate(texts)
+        ]
+        columns[column] = pd.array(hidden, dtype=SHARED_TEXT)
     for column, values in asides.items():
         pairs = zip(values, authors, strict=True)
-        columns[column] = text_column(value if value is None else as_an_aside(column, value, by) for value, by in pairs)
+        hidden = [value if value is None else as_an_aside(column, value, author) for value, author in pairs]
+        columns[column] = pd.array(hidden, dtype="str")
     return items.assign(**columns), {name_hash(name): pseudonym(name) for name in real.values()}
 
 
