@@ -128,7 +128,8 @@ class Forum:
     def add(self, item: Item) -> None:
         time, author, parent = item.time, item.author, self.parent(item)
         self.items[item.id] = item
-        self._latest = max(self._latest, time)
+        if time > self._latest:
+            self._latest = time
         if item.parent_id in self.removed:
             self.removed[item.id] = self.removed[item.parent_id or ""]
         if item.depth:

@@ -25,4 +25,7 @@ class Shelves(dict[str, list[T]]):
             return
         if shelf is self._original.get(name):
             shelf = self[name] = shelf.copy()
-        insort(shelf, value, key=self._key)
+        if self._key and self._key(shelf[-1]) <= self._key(value):
+            shelf.append(value)
+        else:
+            insort(shelf, value, key=self._key)

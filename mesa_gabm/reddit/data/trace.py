@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reddit.data.columns import SHARED_TEXT, batches, cells
@@ -148,9 +149,11 @@ def _read(sources: Sequence[Source], normaliser: Normaliser, wanted: str | None,
     reading.dropped["copies of other records"] = count - len(items)
     items = with_depths(with_parents(items))
     items, pseudonyms = (items, {}) if normaliser.keep_usernames else with_pseudonyms(items, normaliser.keep)
+    items = items.astype({"id": SHARED_TEXT})
+    pa.default_memory_pool().release_unused()
     return Trace(
         reading.subreddit,
-        items.astype({"id": SHARED_TEXT}),
+        items,
         normaliser.keep_usernames,
         reading.read,
         dict(+reading.dropped),

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from statistics import fmean
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import scipy
@@ -60,9 +60,10 @@ def fano_factor(window: Window) -> float | None:
 def reciprocity(window: Window) -> float | None:
     """Of the ordered pairs of users in which one replied to the other, the share that also ran back."""
     replies = window.comments[["author", "parent_author"]].dropna()
-    pairs = zip(replies["author"].tolist(), replies["parent_author"].tolist(), strict=True)
-    graph = nx.DiGraph([(one, other) for one, other in pairs if one != other])
-    return nx.overall_reciprocity(graph) if graph else None
+    # networkx copies the whole graph for this, which in a large community takes longer than all other measures.
+    pairs = set(zip(replies["author"].tolist(), replies["parent_author"].tolist(), strict=True))
+    ran_back = [(other, one) in pairs for one, other in pairs if one != other]
+    return fmean(ran_back) if ran_back else None
 
 
 def gini(members: pd.Series) -> float | None:

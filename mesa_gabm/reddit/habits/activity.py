@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,8 +47,7 @@ class Activity:
     who stays away for the whole `memory` has left, and counts as an arrival if they ever return.
 
     Attributes:
-        visits: The real ones, each with its post rate at the time, unless it is too early to have had one.
-        rated_since: The time from which they have one. The hazards are fitted from then on too.
+        rated_since: The time from which visits have a post rate. The hazards are fitted from then on too.
         standings: At the cutoff, of the users who have not left.
         departed: Those who have.
         arrivals: The visits with which people arrived lately, and whether each was their first ever.
@@ -60,7 +60,7 @@ class Activity:
         now = float(clock.observed(np.array(training.cutoff)))
         table = pd.DataFrame(
             {
-                "user": [visit.author for visit in visits],
+                "user": pd.Series([visit.author for visit in visits], dtype=object),
                 "time": [visit.time for visit in visits],
                 "yes": [visit.is_post for visit in visits],
             }
@@ -72,8 +72,7 @@ class Activity:
         self._replay(table)
         self._hazards = self._fit_hazards(table)
         self._posting = Propensity(table, situations=len(_LEVEL_STEPS) + 1)
-        rates = zip(visits, self._posting.rates_then, table["fit"], strict=True)
-        self.visits = [(visit, rate if fit else None) for visit, rate, fit in rates]
+        self._visits, self._fit = visits, table["fit"].to_numpy()
         self.rated_since = float(min(table["time"][table["fit"]], default=training.cutoff))
 
         last = table[np.isinf(table["wait"]) & (table["age"] < memory)]
@@ -88,6 +87,12 @@ class Activity:
         self.times_of_day: dict[str, list[float]] = {}
         for visit in visits:
             self.times_of_day.setdefault(visit.author or "", []).append(visit.time % DAY)
+
+    @cached_property
+    def visits(self) -> list[tuple[Item, float | None]]:
+        """The real ones, each with its post rate at the time, unless it is too early to have had one."""
+        rates = zip(self._visits, self._posting.rates_then.tolist(), self._fit, strict=True)
+        return [(visit, rate if fit else None) for visit, rate, fit in rates]
 
     def after_absence(self, standing: Standing, span: float) -> Standing:
         absence = standing.absence + span

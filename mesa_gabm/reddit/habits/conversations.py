@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -52,7 +54,9 @@ def notification_of(reply: Item, forum: Forum) -> Notification | None:
 def real_answers(forum: Forum, since: float, horizon: float) -> dict[Notification, Item | None]:
     """The notifications from that time on, each with its user's first answer within the horizon."""
     recent = [item for item in forum.items.values() if item.time >= since]
-    first = {(item.parent_id, item.author): item for item in reversed(recent)}
+    # An answer replies to a reply, so its parent has one too.
+    nested = (item for item in reversed(recent) if item.depth is None or item.depth > 1)
+    first = {(item.parent_id, item.author): item for item in nested}
     outcomes = {}
     for reply in recent:
         if notification := notification_of(reply, forum):
@@ -68,7 +72,6 @@ class Conversations:
         horizon: How long a reply may wait for its answer. A later answer counts as a visit.
         answers: The ids of the real items that are answers.
         settled: The real notifications whose whole horizon the training data covers.
-        outcomes: The same, each with its rate at the time and whether it was answered.
         waiting: The later ones that had no answer by the cutoff.
     """
 
@@ -78,26 +81,36 @@ class Conversations:
         outcomes = real_answers(forum, max(training.since, start - self.horizon), self.horizon)
         self.answers = {answer.id for answer in outcomes.values() if answer}
         # A reply whose chain of parents is broken has no depth, and cannot be shown.
-        outcomes = {case: answer for case, answer in outcomes.items() if case.reply.depth}
-        times = np.array([notification.reply.time for notification in outcomes])
+        shown = [pair for pair in outcomes.items() if pair[0].reply.depth]
+        del outcomes
+        times = np.array([case.reply.time for case, _ in shown])
         whole = training.coverage.holds(times, self.horizon)
-        self.settled = [notification for notification, is_whole in zip(outcomes, whole, strict=True) if is_whole]
-        self.waiting = [
-            notification
-            for notification, answer in outcomes.items()
-            if answer is None and notification.reply.time + self.horizon > training.cutoff
-        ]
-        rows = [(case.user, case.reply.time, case.situation, outcomes[case] is not None) for case in self.settled]
-        cases = pd.DataFrame(rows, columns=["user", "time", "situation", "yes"]).assign(fit=True)
+        settled = list(compress(shown, whole.tolist()))
+        self.settled = [case for case, _ in settled]
+        self._answered = [answer is not None for _, answer in settled]
+        late = compress(shown, (times + self.horizon > training.cutoff).tolist())
+        self.waiting = [case for case, answer in late if answer is None]
+        cases = pd.DataFrame(
+            {
+                "user": pd.Series([case.user for case in self.settled], dtype=object),
+                "time": times[whole],
+                "situation": [case.situation for case in self.settled],
+                "yes": self._answered,
+                "fit": True,
+            }
+        )
         self._propensity = Propensity(cases, situations=2 * (len(_DEPTH_STEPS) + 1))
-        rates = zip(self.settled, self._propensity.rates_then, strict=True)
-        self.outcomes = [(case, rate, outcomes[case] is not None) for case, rate in rates]
         delays: dict[bool, list[float]] = {False: [], True: []}
-        for case in self.settled:
-            if answer := outcomes[case]:
+        for case, answer in settled:
+            if answer:
                 delays[case.in_dialogue].append(max(answer.time - case.reply.time, 1))
         # Where nobody ever answered the rate is near 0, and the delay hardly matters.
         self._delays = {kind: sorted(own or delays[not kind] or [HOUR]) for kind, own in delays.items()}
+
+    @cached_property
+    def outcomes(self) -> list[tuple[Notification, float, bool]]:
+        """The settled notifications, each with its rate at the time and whether it was answered."""
+        return list(zip(self.settled, self._propensity.rates_then.tolist(), self._answered, strict=True))
 
     def rate(self, notification: Notification) -> float:
         """The chance of an answer, be it one that the data would have lost."""

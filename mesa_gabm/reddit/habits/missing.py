@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import sub
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -95,7 +96,7 @@ def estimate_missing(training: Training) -> Missing:
     posted = np.array([forum.items[item.thread_id].time for item in nested])
     unbroken = training.coverage.holds(posted, np.array([item.time for item in nested]) - posted)
     named = [0, 0]
-    kept: list[Counter[tuple[int, ...]]] = [Counter(), Counter()]
+    links: list[list[list[Item]]] = [[], []]
     for item in (item for item, is_unbroken in zip(nested, unbroken, strict=True) if is_unbroken):
         chain = [forum.items[item.thread_id], item]
         for step in range(2):
@@ -104,12 +105,11 @@ def estimate_missing(training: Training) -> Missing:
             named[step] += 1
             if (parent := forum.parent(chain[-1])) is None:
                 break
-            kept[step][
-                tuple(more - less for more, less in zip(_risks([*chain, parent]), _risks(chain), strict=True))
-            ] += 1
+            links[step].append([*chain, parent])
             chain.append(parent)
-    if not (orphans := named[0] - kept[0].total()):
+    if not (orphans := named[0] - len(links[0])):
         return Missing()
+    kept = [Counter(tuple(map(sub, _risks(chain), _risks(chain[:-1]))) for chain in own) for own in links]
     posts = _posts_kept(forum, comments, training.since + _OLD_THREADS)
 
     def missing(chances: np.ndarray) -> Missing:

@@ -41,19 +41,21 @@ class Propensity:
         earlier = daily.groupby(level=0).cumsum() - daily
         record = _record(earlier).reindex(pd.MultiIndex.from_arrays(keys)).to_numpy()
 
+        situations_fit, records_fit, yes_fit = situation[fit], record[fit], yes[fit]
+
         def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             levels, slope = parameters[:-1], parameters[-1]
-            odds = levels[situation[fit]] + slope * record[fit]
-            errors = expit(odds) - yes[fit]
-            value = (np.logaddexp(0, odds) - yes[fit] * odds).sum() + slope**2 / 2
+            odds = levels[situations_fit] + slope * records_fit
+            errors = expit(odds) - yes_fit
+            value = (np.logaddexp(0, odds) - yes_fit * odds).sum() + slope**2 / 2
             value += _PSEUDO_CASES * (np.logaddexp(0, levels) - overall * levels).sum()
-            by_level = np.bincount(situation[fit], errors, situations) + _PSEUDO_CASES * (expit(levels) - overall)
-            return value, np.append(by_level, errors @ record[fit] + slope)
+            by_level = np.bincount(situations_fit, errors, situations) + _PSEUDO_CASES * (expit(levels) - overall)
+            return value, np.append(by_level, errors @ records_fit + slope)
 
         bounds = [(None, None)] * situations + [(0, None)]
         fitted = minimize(loss, np.append(logit(plain), 0), jac=True, method="L-BFGS-B", bounds=bounds).x
         self._levels: list[float] = fitted[:-1].tolist()
-        self.rates_then: list[float] = expit(fitted[:-1][situation] + fitted[-1] * record).tolist()
+        self.rates_then: np.ndarray = expit(fitted[:-1][situation] + fitted[-1] * record)
         self._shifts: dict[str, float] = (fitted[-1] * _record(daily.groupby(level=0).sum())).to_dict()
 
     def rate(self, user: str, situation: int) -> float:

@@ -34,7 +34,8 @@ def final_scores(items: pd.DataFrame) -> dict[str, int]:
     """By id, the scores that were not retrieved too soon. A comment with no time of retrieval has its post's."""
     known = items["score"].notna()
     if "retrieved" in items:
-        of_the_post = items["thread_id"].map(items.set_index("id")["retrieved"])
+        dated = items[["id", "retrieved"]].dropna()
+        of_the_post = items["thread_id"].map(dated.set_index("id")["retrieved"])
         retrieved = items["retrieved"].fillna(of_the_post.where(of_the_post >= items["time"]))
         known &= ~(retrieved < items["time"] + _LEAST_AGE_WHEN_READ)
     return dict(zip(items["id"][known].tolist(), items["score"][known].tolist(), strict=True))

@@ -29,27 +29,24 @@ def with_pseudonyms(items: pd.DataFrame, kept: Sequence[str]) -> tuple[pd.DataFr
     further = [name for name in kept if items[name].dtype == "str"]
     authors, written = shared_cells(items["author"]), {name: list(cells(items[name])) for name in ("title", "text")}
     asides = {name: shared_cells(items[name]) for name in further}
-    mentions = {
-        column: {row: names for row, text in enumerate(texts) if text and (names := mentioned(text))}
-        for column, texts in written.items()
-    }
-    chain = _chain(cells(items["id"]), authors, mentions.values(), asides)
     spellings = list(filter(None, dict.fromkeys(authors)))
     real = {author.lower(): author for author in reversed(spellings) if not is_pseudonym(author)}
+    bare = BareNames({name for name in real if not is_word(name)})
+    mentions: dict[str, dict[int, list[str]]] = {column: {} for column in written}
+    found: dict[int, set[str]] = defaultdict(set)
+    for column, texts in written.items():
+        for row, text in enumerate(texts):
+            if text and (names := mentioned(text)):
+                mentions[column][row], text = names, hide_mentions(text)
+            if text and real and (in_text := bare.found_in(text)):
+                found[row] |= in_text
+    meant = names_meant(authors, shared_cells(items["thread_id"]), found)
+    chain = _chain(cells(items["id"]), authors, mentions.values(), asides)
     # Beside data whose pseudonyms are hashes of the names alone, a person must stay one person.
     held = {author for author in spellings if is_pseudonym(author)}
 
-    @cache
     def pseudonym(name: str) -> str:
         return name_hash(name) if held and name_hash(name) in held else chain.pseudonym(name)
-
-    bare = BareNames({name for name in real if not is_word(name)})
-    found: dict[int, set[str]] = defaultdict(set)
-    for column, texts in written.items() if real else ():
-        for row, text in enumerate(texts):
-            if text and (in_text := bare.found_in(hide_mentions(text) if row in mentions[column] else text)):
-                found[row] |= in_text
-    meant = names_meant(authors, shared_cells(items["thread_id"]), found)
 
     def as_a_name(value: str) -> str | None:
         return (name := parse_author(value)) and pseudonym(name)
@@ -64,11 +61,9 @@ def with_pseudonyms(items: pd.DataFrame, kept: Sequence[str]) -> tuple[pd.DataFr
     of_authors = {author: as_a_name(author) for author in spellings}
     columns = {"author": pd.array([of_authors[author] if author else None for author in authors], dtype="str")}
     for column, texts in written.items():
-        hidden = [
-            as_a_text(text, meant.get(row, ())) if text and (row in meant or row in mentions[column]) else text
-            for row, text in enumerate(texts)
-        ]
-        columns[column] = pd.array(hidden, dtype=SHARED_TEXT)
+        for row in meant.keys() | mentions[column].keys():
+            texts[row] = texts[row] and as_a_text(texts[row], meant.get(row, ()))
+        columns[column] = pd.array(texts, dtype=SHARED_TEXT)
     for column, values in asides.items():
         pairs = zip(values, authors, strict=True)
         hidden = [value if value is None else as_an_aside(column, value, author) for value, author in pairs]

@@ -83,6 +83,8 @@ def names_meant(
     once several people have used it in threads where its owner had not written. Later items undo nothing.
     """
     written = set().union(*found.values())
+    if not written:
+        return {}
     spellings = {author.lower(): author for author in reversed(authors) if author}
     threads: dict[str, set[str | None]] = defaultdict(set)
     strangers: dict[str, set[str | None]] = defaultdict(set)
