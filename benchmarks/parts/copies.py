@@ -1,5 +1,6 @@
 """The null model's command on a real subreddit, and on many copies of it side by side."""
 
+import compileall
 import gzip
 import json
 import os
@@ -32,7 +33,8 @@ def _copy(record: dict, copy: int) -> dict:
 
 
 def cost_of(checkout: Path, data: Path, hours: int, *options: str) -> dict[str, float]:
-    """Of the whole command in a fresh process, with one thread and nothing cached."""
+    """Of the whole command in a fresh process, with one thread, compiled code and nothing else cached."""
+    compileall.compile_dir(checkout / "mesa_gabm", quiet=1)
     with TemporaryDirectory() as folder:
         arguments = ["reddit", data.resolve(), "--llm", "none", "--hours", str(hours), "--out", "run", *options]
         settings = {"PYTHONPATH": str(checkout.resolve()), "OMP_NUM_THREADS": "1", "MESA_GABM_CACHE": f"{folder}/cache"}
