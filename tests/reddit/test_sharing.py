@@ -30,7 +30,9 @@ def test_what_one_forum_gains_shows_in_no_other_on_the_same_past():
         assert changed.comments_by_or_to("bob", POST.id, math.inf) == [first]
         changed.add(second := reply("b", POST, "bob", 30))
         changed.admit("a_bot")
-        assert changed.history("bob", math.inf) == changed.comments_by_or_to("bob", POST.id, math.inf) == [first, second]
+        assert (
+            changed.history("bob", math.inf) == changed.comments_by_or_to("bob", POST.id, math.inf) == [first, second]
+        )
     for forum in (other, Forum.of(training)):
         assert forum.history("bob", math.inf) == forum.replies_to("ann", 0, math.inf) == [first]
         assert forum.comments(POST.id, math.inf) == forum.comments_by_or_to("bob", POST.id, math.inf) == [first]
@@ -58,7 +60,10 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
 
 @given(st.lists(st.none() | st.integers(0, 12), min_size=1, max_size=12))
 def test_depths_are_distances_from_a_post_despite_gaps_and_circles(parents):
-    names = {"id": list(map(str, range(len(parents)))), "parent_id": [one if one is None else str(one) for one in parents]}
+    names = {
+        "id": list(map(str, range(len(parents)))),
+        "parent_id": [one if one is None else str(one) for one in parents],
+    }
     found = with_depths(pd.DataFrame(names | {"thread_id": "stated"}, dtype="str"))
     graph = nx.DiGraph([(parent, child) for child, parent in enumerate(parents) if parent is not None])
     expected = {}
