@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from statistics import fmean
 
-import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.stats import wasserstein_distance
+import scipy
 
 from mesa_gabm.calibration.scoring import js_divergence
 from mesa_gabm.reddit.evaluation.scores import SCORE_DISTANCES, SCORE_DISTRIBUTIONS, SCORE_MEASURES
@@ -20,7 +20,7 @@ _RETAINED = (3 * DAY, 16 * DAY)
 
 
 def _weights(actions: pd.DataFrame, column: str) -> pd.Series:
-    return actions.get(column, pd.Series(1.0, actions.index))
+    return actions[column] if column in actions else pd.Series(1.0, actions.index)
 
 
 def _weighted_mean(values: pd.Series, weights: pd.Series) -> float | None:
@@ -60,8 +60,10 @@ def fano_factor(window: Window) -> float | None:
 def reciprocity(window: Window) -> float | None:
     """Of the ordered pairs of users in which one replied to the other, the share that also ran back."""
     replies = window.comments[["author", "parent_author"]].dropna()
-    graph = nx.DiGraph([(one, other) for one, other in replies.itertuples(index=False) if one != other])
-    return nx.overall_reciprocity(graph) if graph else None
+    # networkx copies the whole graph for this, which in a large community takes longer than all other measures.
+    pairs = set(zip(replies["author"].tolist(), replies["parent_author"].tolist(), strict=True))
+    ran_back = [(other, one) in pairs for one, other in pairs if one != other]
+    return fmean(ran_back) if ran_back else None
 
 
 def gini(members: pd.Series) -> float | None:
@@ -98,6 +100,8 @@ def newcomer_retention(window: Window, replied: bool | None = None) -> float | N
     """
     actions = window.actions
     firsts = actions[actions["welcomed"].notna() & (actions["time"] + _RETAINED[1] <= window.end)]
+    if firsts.empty:
+        return None
     firsts = (firsts if replied is None else firsts[firsts["welcomed"] == replied]).drop_duplicates("author")
     visits = actions[actions["answer"] != 1].merge(firsts[["author", "time"]], on="author", suffixes=("", " first"))
     returns = visits[(visits["time"] - visits["time first"]).between(*_RETAINED, "left")]
@@ -148,7 +152,7 @@ def depth_distance(first: Window, second: Window) -> float | None:
     """The Wasserstein distance between the comments' depths."""
     samples = depths(first), depths(second)
     weights = _depth_weights(first), _depth_weights(second)
-    return float(wasserstein_distance(*samples, *weights)) if all(map(len, samples)) else None
+    return float(scipy.stats.wasserstein_distance(*samples, *weights)) if all(map(len, samples)) else None
 
 
 def hourly_distance(first: Window, second: Window) -> float | None:

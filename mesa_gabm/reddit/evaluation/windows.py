@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from mesa_gabm.reddit.data.columns import SHARED_TEXT
 from mesa_gabm.reddit.forum import Forum, Item, table_of
 from mesa_gabm.reddit.habits.missing import STAND_IN, Missing
 from mesa_gabm.reddit.text.tidying import copied_share, repeated_share
@@ -46,7 +47,7 @@ class Window:
         parents = [forum.parent(item) for item in items]
         read = {item.id for item in items[:: len(items) // _TEXTS_READ + 1] if item.text}
         facts = {
-            "parent_author": pd.Series([parent and parent.author for parent in parents], dtype="str"),
+            "parent_author": pd.Series([parent and parent.author for parent in parents], dtype=SHARED_TEXT),
             "delay": [parent and item.time - parent.time for item, parent in zip(items, parents, strict=True)],
             "answer": [forum.is_answer(item) if item.depth else None for item in items],
             "newcomer": [_by_newcomer(item, forum) for item in items],
@@ -63,7 +64,7 @@ class Window:
             name: pd.Series(values, dtype="float") if isinstance(values, list) else values
             for name, values in facts.items()
         }
-        return cls(table_of(items).assign(**columns), start, end)
+        return cls(pd.concat([table_of(items, SHARED_TEXT), pd.DataFrame(columns)], axis=1), start, end)
 
     def part(self, start: float, length: float) -> "Window":
         end = min(start + length, self.end)
@@ -102,7 +103,7 @@ def _welcomed(item: Item, forum: Forum) -> bool | None:
 
 def copied_from_view(item: Item, forum: Forum) -> float | None:
     """A real person had no prompt, so take what it would have held: their last items and the parents."""
-    in_view = forum.history(item.author or "", item.time)[-_OWN_ITEMS_IN_VIEW:]
+    in_view = forum.history(item.author or "", item.time, _OWN_ITEMS_IN_VIEW)
     parent = forum.parent(item)
     while parent and len(in_view) < _ANCESTORS_IN_VIEW:
         in_view.append(parent)
