@@ -3,7 +3,7 @@ BIN = .venv/bin
 .PHONY: demo test lint docs
 
 demo: .venv/installed
-	$(BIN)/mesa-gabm reddit --hours 2 --set max_probes=6 --set feed_length=10 --set max_tokens=48 \
+	$(BIN)/mesa-gabm reddit --hours 8 --set signals=features --set feed_length=3 --set max_tokens=48 \
 		--out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/installed

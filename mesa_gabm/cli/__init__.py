@@ -1,5 +1,6 @@
 """The `mesa-gabm` command. Each of its commands imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -36,7 +37,8 @@ app.command()(check_engine)
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Most objects here live to the end, and Python's default spends a tenth of a run on looking through them.
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000, 100)
+    atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings(action="error", category=UnusedSetting):
             app(prog_name="mesa-gabm")

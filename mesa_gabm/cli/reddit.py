@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from rich.tree import Tree
 
-_ITEMS_A_THREAD = 4
+_ITEMS_A_THREAD = 16
 
 
 def reddit(
@@ -67,6 +67,8 @@ def reddit(
         settings = options.engine_settings(engine)
         model = RedditModel(data or None, selector, llm, backend, settings, seed, server, **parameters)
         folder.attach(model)
+    # No run folder holds them, and in a large community they take millions of rows.
+    model.datacollector.agent_reporters.clear()
     training = model.training
     source = excerpt(f"r/{training.subreddit}" if training.subreddit else "The subreddit", 40) + (
         "" if data else " (the synthetic sample)"

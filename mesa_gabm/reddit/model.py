@@ -143,7 +143,7 @@ class RedditModel(GenerativeModel):
             type(self) is RedditModel
             and self.moderation.feed in FEEDS.values()
             and not (self.timeline.interventions or self._further_agents() or self._browser.further)
-            and all(getattr(self.datacollector, kind).keys() == ours[kind].keys() for kind in ours)
+            and all(getattr(self.datacollector, kind).keys() <= ours[kind].keys() for kind in ours)
         )
         try:
             while self.running:

@@ -38,22 +38,28 @@ def solve_offsets(logits: np.ndarray, target: np.ndarray, weights: np.ndarray | 
 
 
 def _descend(logits: np.ndarray, target: np.ndarray, shares: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    def objective(candidate: np.ndarray) -> float:
-        return shares @ np.logaddexp.reduce(logits + candidate, axis=1) - target @ candidate
+    def normalised(candidate: np.ndarray) -> tuple[np.ndarray, float]:
+        """The log-probabilities and the objective, which share their dearest part."""
+        shifted = logits + candidate
+        totals = np.logaddexp.reduce(shifted, axis=1)
+        return shifted - totals[:, None], shares @ totals - target @ candidate
 
-    log_shares = np.log(shares)[:, None]
+    log_shares, (logs, _) = np.log(shares)[:, None], normalised(offsets)
     for _ in range(_MAX_STEPS):
         # Rescaling in log space gets tiny rates right, and Newton's step then converges fast.
-        shortfall = np.log(target) - np.logaddexp.reduce(_log_softmax(logits + offsets) + log_shares, axis=0)
+        shortfall = np.log(target) - np.logaddexp.reduce(logs + log_shares, axis=0)
         if np.abs(shortfall).max() < _TOLERANCE:
             break
         offsets = offsets + shortfall
-        probabilities = np.exp(_log_softmax(logits + offsets))
+        logs, current = normalised(offsets)
+        probabilities = np.exp(logs)
         mean = shares @ probabilities
         hessian = np.diag(mean + 1e-10 * target) - probabilities.T * shares @ probabilities
         step = np.linalg.solve(hessian, target - mean)
         step /= max(np.abs(step).max() / 8, 1)
-        current = objective(offsets)
-        trials = (offsets + step / 2**halved for halved in range(12))
-        offsets = next((trial for trial in trials if objective(trial) <= current + 1e-14), offsets)
+        for trial in (offsets + step / 2**halved for halved in range(12)):
+            trial_logs, objective = normalised(trial)
+            if objective <= current + 1e-14:
+                offsets, logs = trial, trial_logs
+                break
     return offsets

@@ -65,29 +65,21 @@ class Comparison:
         self._found = estimate_missing(run.training)
         # The paper's set-up learns from the data as it is, and so is compared with it as it is.
         self._missing = Missing() if run.as_in_the_paper else self._found
-        self._forum = real_forum(trace, run.training, run.now)
-        self._actions = [self._forum.items[item] for item in cells(known["id"][run.by_members(known)])]
-        self._votes, self._scores = run.votes, real_scores(trace)
+        self._votes = run.votes
+        members = run.by_members(known).to_numpy(bool).tobytes()
+        self._real_side = _real_side(trace, run.training, run.now, members, run.as_in_the_paper)
         outlook = partial(run.votes.outlook, forum=run.forum, at=run.now)
         self.whole_run = Window.of(
             run.items, run.forum, start, run.now, lambda item: run.copied.get(item.id), Missing(), outlook
         )
-        end = min(run.now, unbroken_until(trace.items, start))
-        self.real = self._real_window(start, end) if end > start else None
-        self.simulated = self.whole_run.part(start, end - start) if self.real else self.whole_run
+        self.real = self._real_side.window
+        self.simulated = self.whole_run.part(start, self.real.end - start) if self.real else self.whole_run
         lost = {item.id for item in run.items if self._missing.orphans and not self._missing.keeps(item)}
         self.thinned = self.simulated.without(lost)
 
-    @cached_property
+    @property
     def training_windows(self) -> list[Window]:
-        """The latest covered windows with the same hours of the day. None overlaps another."""
-        coverage, length = self._training.coverage, self.simulated.end - self.simulated.start
-        stride = max(1, math.ceil(length / DAY)) * DAY
-        starts = np.arange(self.simulated.start - stride, self._training.since, -stride)
-        return [
-            self._real_window(start, start + length)
-            for start in starts[coverage.holds(starts, length)][:_TRAINING_WINDOWS]
-        ]
+        return self._real_side.training_windows
 
     def summary(self) -> dict[str, Any]:
         """The content of `metrics.json`."""
@@ -99,19 +91,12 @@ class Comparison:
             **self._missing_comments(),
             "votes": self._votes.summary(),
             "measures": {
-                name: {
-                    "simulated": measure(simulated),
-                    "real": real and measure(real),
-                    "training": _span(map(measure, training)),
-                }
+                name: {"simulated": measure(simulated), **self._real_side.measures[name]}
                 for name, measure in MEASURES.items()
             },
             "distances": real
             and {
-                name: {
-                    "simulated": distance(simulated, real),
-                    "training": _span(distance(day, real) for day in training),
-                }
+                name: {"simulated": distance(simulated, real), "training": self._real_side.distances[name]}
                 for name, distance in DISTANCES.items()
             },
             **self._text_auc(),
@@ -141,8 +126,7 @@ class Comparison:
     def _text_auc(self) -> dict[str, Any]:
         if self.real is None or (auc := text_auc(self.simulated.comments, self.real.comments)) is None:
             return {}
-        earlier = (text_auc(day.comments, self.real.comments) for day in self.training_windows[:_WINDOWS_CLASSIFIED])
-        return {"text_auc": {"simulated": auc, "training": _span(earlier)}}
+        return {"text_auc": {"simulated": auc, "training": self._real_side.text_auc}}
 
     def _day(self, start: float) -> dict[str, Any]:
         simulated = self.whole_run.part(start, DAY)
@@ -150,6 +134,49 @@ class Comparison:
         sides = {"simulated": simulated, "real": real}
         measures = {side: day and {name: MEASURES[name](day) for name in _BY_DAY} for side, day in sides.items()}
         return {"start": as_datetime(start).isoformat(), "hours": (simulated.end - start) / HOUR, **measures}
+
+
+class _RealSide:
+    """All of a comparison that owes nothing to the run, and that the runs of a study therefore share.
+
+    Args:
+        members: A byte for each item from before `now`, which says whether the run simulates its kind of user.
+    """
+
+    def __init__(self, trace: Trace, training: Training, now: float, members: bytes, as_in_the_paper: bool) -> None:
+        self._training, self._scores = training, real_scores(trace)
+        self._missing = Missing() if as_in_the_paper else estimate_missing(training)
+        self._forum = real_forum(trace, training, now)
+        ids = before(trace.items, now)["id"][np.frombuffer(members, bool)]
+        self._actions = [self._forum.items[item] for item in cells(ids)]
+        start, end = training.cutoff, min(now, unbroken_until(trace.items, training.cutoff))
+        self.window = self._real_window(start, end) if end > start else None
+        self._length = (end if self.window else now) - start
+
+    @cached_property
+    def training_windows(self) -> list[Window]:
+        """The latest covered windows with the same hours of the day. None overlaps another."""
+        stride = max(1, math.ceil(self._length / DAY)) * DAY
+        starts = np.arange(self._training.cutoff - stride, self._training.since, -stride)
+        covered = starts[self._training.coverage.holds(starts, self._length)]
+        return [self._real_window(start, start + self._length) for start in covered[:_TRAINING_WINDOWS]]
+
+    @cached_property
+    def measures(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: {"real": self.window and measure(self.window), "training": _span(map(measure, self.training_windows))}
+            for name, measure in MEASURES.items()
+        }
+
+    @cached_property
+    def distances(self) -> dict[str, dict[str, float] | None]:
+        real, days = self.window, self.training_windows
+        return {name: real and _span(distance(day, real) for day in days) for name, distance in DISTANCES.items()}
+
+    @cached_property
+    def text_auc(self) -> dict[str, float] | None:
+        real, days = self.window, self.training_windows[:_WINDOWS_CLASSIFIED]
+        return real and _span(text_auc(day.comments, real.comments) for day in days)
 
     def _real_window(self, start: float, end: float) -> Window:
         first, last = (bisect_left(self._actions, edge, key=attrgetter("time")) for edge in (start, end))
@@ -162,6 +189,9 @@ class Comparison:
             self._missing,
             lambda item: self._scores.get(item.id),
         )
+
+
+_real_side = lru_cache(maxsize=1)(_RealSide)
 
 
 @lru_cache(maxsize=1)

@@ -109,5 +109,5 @@ def copied_from_view(item: Item, forum: Forum) -> float | None:
         in_view.append(parent)
         parent = forum.parent(parent)
     return copied_share(
-        item.text, " ".join([item.title or "", *(f"{seen.title or ''} {seen.text}" for seen in in_view)])
+        item.text, item.title or "", *(part for seen in in_view for part in (seen.title or "", seen.text))
     )

@@ -1,7 +1,9 @@
 """Turning what a language model wrote into a post or comment, and judging how new it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 
 from mesa_gabm.turns import Text
 
@@ -65,13 +67,18 @@ def shortened(text: str, characters: int) -> str:
     return _balanced(text[: min(ends, key=lambda end: abs(end - characters))]) or text
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
+# A text is in view for each reply under it, and for its author's next items.
+@lru_cache(maxsize=512)
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.lower()))
+
+
+def _runs(words: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(length)), strict=False)
 
 
 def _phrases(text: str, length: int = _PHRASE) -> list[tuple[str, ...]]:
-    words = _words(text)
-    return [tuple(words[start : start + length]) for start in range(len(words) - length + 1)]
+    return list(_runs(_words(text), length))
 
 
 def copies(text: str, sources: Iterable[str]) -> bool:
@@ -88,7 +95,8 @@ def repeated_share(text: str) -> float | None:
     return 1 - len(set(phrases)) / len(phrases) if phrases else None
 
 
-def copied_share(text: str, source: str) -> float | None:
-    """The share of the text's five-word phrases that are in the source, or None if it has none."""
-    phrases, known = _phrases(text), set(_phrases(source))
-    return sum(phrase in known for phrase in phrases) / len(phrases) if phrases else None
+def copied_share(text: str, *source: str) -> float | None:
+    """The share of the text's five-word phrases that are in the source's parts, end to end, or None if it has none."""
+    phrases = _phrases(text)
+    known = set(phrases).intersection(_runs(list(chain.from_iterable(map(_words, source))), _PHRASE))
+    return sum(map(known.__contains__, phrases)) / len(phrases) if phrases else None
