@@ -171,12 +171,12 @@ class _RealSide:
     @cached_property
     def distances(self) -> dict[str, dict[str, float] | None]:
         real, days = self.window, self.training_windows
-        return {name: real and _span(distance(day, real) for day in days) for name, distance in DISTANCES.items()}
+        return {name: _span(gap(day, real) for day in days) for name, gap in DISTANCES.items()} if real else {}
 
     @cached_property
     def text_auc(self) -> dict[str, float] | None:
         real, days = self.window, self.training_windows[:_WINDOWS_CLASSIFIED]
-        return real and _span(text_auc(day.comments, real.comments) for day in days)
+        return _span(text_auc(day.comments, real.comments) for day in days) if real else None
 
     def _real_window(self, start: float, end: float) -> Window:
         first, last = (bisect_left(self._actions, edge, key=attrgetter("time")) for edge in (start, end))
