@@ -29,10 +29,19 @@ class Heading:
 
 @dataclass(frozen=True)
 class Picture:
-    """A drawn figure: a PNG file in base 64, and how many plots it holds."""
+    """A drawn figure: a PNG file in base 64, how many plots it holds, and its width in inches if that is known."""
 
     png: str
     panels: int
+    caption: str = ""
+    inches: float | None = None
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures that stand side by side as far as the page is wide."""
+
+    pictures: list[Picture]
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class Conversation:
 
 # The terminal can show these.
 Words = Table | Heading | str
-Block = Words | Picture | Conversation
+Block = Words | Picture | Gallery | Conversation
 
 
 def new_table(*headers: str, title: str | None = None) -> Table:

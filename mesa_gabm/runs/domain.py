@@ -11,8 +11,10 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.reporting.blocks import Block, Json, table_of_values
 from mesa_gabm.reporting.decisions import plot_decision_rates
 from mesa_gabm.reporting.figures import Panel
+from mesa_gabm.reporting.finding import Finding
 from mesa_gabm.reporting.report import Sections
 from mesa_gabm.reporting.reporters import plot_reporter
+from mesa_gabm.runs.finding import NO_REAL_DATA, what_changed, what_ran
 from mesa_gabm.runs.recording import as_json, is_ours, reporter_tables
 from mesa_gabm.runs.run import Run, colour_of_run
 
@@ -89,6 +91,10 @@ class Domain:
     def title(self, run: Run) -> str:
         return str(run.info["model"])
 
+    def finding(self, run: Run) -> Finding:
+        """The three sentences with which the report begins. `super().finding(run)._replace(...)` changes some."""
+        return Finding(what_ran(run), NO_REAL_DATA, what_changed(run))
+
     def closeness(self, run: Run) -> Iterable[Block]:
         """The run beside real behaviour."""
         if run.metrics:
@@ -116,6 +122,22 @@ class Domain:
     def real_value(self, outcome: str, metrics: Sequence[Json]) -> float | None:
         """The real value of a study's outcome, from the metrics of all its runs."""
         return None
+
+    def study_finding(self, run: Run, controls: Sequence[Json]) -> Finding:
+        """The finding of a study's control. The study adds its design, and puts its effects in place of `change`.
+
+        Args:
+            run: The control's first run.
+            controls: The metrics of all its runs, which `closeness` should speak of.
+        """
+        own = self.finding(run)
+        if len(controls) == 1 or own.closeness == NO_REAL_DATA:
+            return own
+        return own._replace(closeness=f"In the first of {len(controls)} runs alone: {own.closeness}")
+
+    def study_closeness(self, run: Run, controls: Sequence[Json]) -> Iterable[Block]:
+        """A study's control beside real behaviour, from the same arguments."""
+        return ["These figures are of its first run alone."] * (len(controls) > 1) + [*self.closeness(run)]
 
     def study_panels(self, metrics: Mapping[str, Sequence[Json]], colours: Mapping[str, str]) -> Sequence[Panel]:
         """Further plots of a study, from the metrics of each arm's runs."""

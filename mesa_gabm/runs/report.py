@@ -5,7 +5,8 @@ from functools import partial
 
 from mesa_gabm.reporting.blocks import Block, Picture, Words
 from mesa_gabm.reporting.evidence import EVIDENCE, NO_SIGNALS, explain_signals, plot_weights, summarise_signals
-from mesa_gabm.reporting.figures import Panel, picture_of
+from mesa_gabm.reporting.figures import Panel, draw, gallery, sheet
+from mesa_gabm.reporting.finding import FINDING
 from mesa_gabm.reporting.methods import describe_methods
 from mesa_gabm.reporting.report import CLOSENESS, METHODS, Report, Sections
 from mesa_gabm.runs.domain import Domain
@@ -44,11 +45,13 @@ def methods(domain: Domain, run: Run) -> Iterator[Block]:
 def run_report(domain: Domain, run: Run) -> tuple[Report, Mapping[str, Picture]]:
     """The report, and by name the figures in it."""
     run = domain.anonymiser().run(run)
-    figures = {name: picture_of(panels) for name, panels in domain.figures(run).items() if panels}
-    weights = {"figure-weights": picture_of(panels)} if (panels := weight_panels(run)) else {}
+    figures = {name: draw(panels) for name, panels in domain.figures(run).items() if panels}
+    weights = {"figure-weights": draw(panels)} if (panels := weight_panels(run)) else {}
     lead: Sections = {
+        FINDING: domain.finding(run),
+        "Figures": map(gallery, figures.values()),
         CLOSENESS: closeness(domain, run),
-        "Figures": figures.values(),
-        EVIDENCE: [*evidence(run), *weights.values()],
+        EVIDENCE: [*evidence(run), *map(gallery, weights.values())],
     }
-    return Report.of(domain.title(run), lead, domain.sections(run), {METHODS: methods(domain, run)}), figures | weights
+    report = Report.of(domain.title(run), lead, domain.sections(run), {METHODS: methods(domain, run)})
+    return report, {name: sheet(drawn) for name, drawn in (figures | weights).items()}
