@@ -40,7 +40,7 @@ from mesa_gabm.selection import (
     Situation,
     SolvedOffsets,
 )
-from mesa_gabm.studies import estimate_tokens, load_run, load_study, run_study
+from mesa_gabm.studies import estimate_tokens, load_run, load_study, report_batch, run_study
 from mesa_gabm.turns import Score, Scores, Text, Turn, Write, ask
 
 __all__ = [
@@ -103,5 +103,6 @@ __all__ = [
     "load_study",
     "read_humans",
     "read_trace",
+    "report_batch",
     "run_study",
 ]

@@ -11,6 +11,8 @@ _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 
 @dataclass
 class Table:
+    """A cell's second line is shown as a remark on its first."""
+
     headers: tuple[str, ...]
     title: str | None = None
     rows: list[tuple[str, ...]] = field(default_factory=list)
@@ -70,15 +72,16 @@ def new_table(*headers: str, title: str | None = None) -> Table:
 
 def table_of_values(title: str, values: Json) -> Table:
     """Nested values, a row each."""
-    return Table(("Name", "Value"), title, list(_flat(values)))
+    return Table(("Name", "Value"), title, list(flat(values)))
 
 
-def _flat(values: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+def flat(values: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested values as text, under names with dots."""
     for name, value in values.items():
         if isinstance(value, list) and any(isinstance(part, dict) for part in value):
             value = {str(number): part for number, part in enumerate(value, start=1)}
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from flat(value, f"{prefix}{name}.")
         elif value is not None:
             yield prefix + name, str(value)
 

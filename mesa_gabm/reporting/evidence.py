@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mesa_gabm.reporting.blocks import Json, Words, excerpt, new_table
-from mesa_gabm.reporting.style import COLOURS, literal, nothing_yet
+from mesa_gabm.reporting.style import COLOURS, caption, label_rows, legend, literal, nothing_yet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,7 +17,14 @@ _MEANINGS = {
     "fitted": "A fitted signal has the weights that real decisions from before the run support.",
     "assumed": "An assumed weight was not learned from real decisions, so what it causes is a what-if.",
 }
-_GAIN = "The gain is the fall in log loss, in nats a decision, on real decisions that the weights had not seen."
+_GAIN = (
+    "The gain is the fall in log loss, in nats a decision, on real decisions that the weights had not seen: at 0.1 "
+    "the real choice gets about a tenth more probability than from the rates alone."
+)
+SIGNALS = (
+    "An agent starts from its usual rate of each choice. A signal is something in its situation that can move it from "
+    "there, such as a thread's age. Cases are the real decisions that a signal was tried on."
+)
 _STYLES = {"fitted": (COLOURS["bayesian"], "o"), "assumed": (COLOURS["autonomous"], "D")}
 _MOST_WEIGHTS = 30
 
@@ -69,12 +76,20 @@ def plot_weights(weights: pd.DataFrame, ax: "Axes", decision: str | None = None)
         colour, marker = _STYLES[str(status)]
         ax.hlines(alike.index, alike["low"], alike["high"], color=colour, linewidth=2)
         ax.scatter(alike["weight"], alike.index, color=colour, marker=marker, label=status, zorder=3)
-    names = rows[["decision"] * (decision is None) + ["signal", "number"]].to_numpy()
-    labels = [": ".join(excerpt(part, 28) for part in dict.fromkeys(name)) for name in names]
-    ax.set_yticks(rows.index, list(map(literal, labels)), fontsize="x-small")
+    names = rows[["decision"] * (decision is None) + ["signal"] * (own["signal"].nunique() > 1) + ["number"]].to_numpy()
+    labels = [": ".join(excerpt(part, 64) for part in dict.fromkeys(name)) for name in names]
+    label_rows(ax, labels, letters=34)
     ax.axvline(0, color="0.4", linewidth=0.8)
-    title = "Weights" if decision is None else f"Weights of {decision}"
+    title = "Weights" if decision is None else f"Weights of “{excerpt(decision, 24)}”"
     title += f" ({len(rows)} of {len(own)})" * (len(rows) < len(own))
-    ax.set(ylim=(len(rows) - 0.5, -0.5), title=literal(title), xlabel="Log-odds a unit (of a vector: its spread)")
-    ax.legend(fontsize="small")
-    return ax
+    ax.set(title=literal(title), xlabel="Change in log-odds for one unit")
+    ax.locator_params(axis="x", nbins=5)
+    if (rows["status"] == "assumed").any():
+        legend(ax)
+    return caption(
+        ax,
+        "Right of 0 makes an option likelier, and left of it less likely. Lines are 95% intervals. Units differ, so "
+        "weights cannot be ranked by size."
+        + " For Meaning, the dot is the spread of what its many numbers add."
+        * ("Meaning" in set(rows["signal"])),
+    )

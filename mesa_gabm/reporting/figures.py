@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mesa_gabm.reporting.blocks import Gallery, Picture
-from mesa_gabm.reporting.style import caption
+from mesa_gabm.reporting.style import LEGEND_LINE, PANEL, caption
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ Drawn = list[tuple[np.ndarray, str]]
 _DPI = 130
 # In inches: a plot's frame, and the room around it for labels, of which the unused part is cut away.
 _WIDTH, _HEIGHT = 3.7, 2.7
-_LEFT, _BELOW, _RIGHT, _ABOVE = 3.2, 2.6, 1.5, 0.8
+_LEFT, _BELOW, _RIGHT, _ABOVE = 3.0, 1.8, 1.2, 0.7
 _BORDER = 8
 _WHITE = 0xFFFFFFFF
 
@@ -66,15 +66,18 @@ def _draw(panel: Panel) -> tuple[np.ndarray, str]:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(_WIDTH, _HEIGHT), dpi=_DPI, facecolor="white", layout="none")
+    figure = Figure(figsize=(_WIDTH, _HEIGHT), dpi=_DPI, facecolor="white")
+    figure.set_layout_engine("none")
+    figure.set_label(PANEL)
     ax = figure.add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     panel(ax)
     # A plot of many rows asks for more height by its box's aspect.
     height = _WIDTH * aspect if (aspect := ax.get_box_aspect()) else _HEIGHT
-    wide, high = _LEFT + _WIDTH + _RIGHT, _BELOW + height + _ABOVE
+    below = _BELOW + LEGEND_LINE * (len(key.get_texts()) if (key := ax.get_legend()) else 0)
+    wide, high = _LEFT + _WIDTH + _RIGHT, below + height + _ABOVE
     figure.set_size_inches(wide, high)
-    figure.subplots_adjust(_LEFT / wide, _BELOW / high, 1 - _RIGHT / wide, 1 - _ABOVE / high)
+    figure.subplots_adjust(_LEFT / wide, below / high, 1 - _RIGHT / wide, 1 - _ABOVE / high)
     if len(figure.axes) == 1 and ax.xaxis.get_ticks_position() == "bottom":
         # With its place given, a title measures no axis.
         ax.set_title(ax.get_title(), y=1, fontsize=11)

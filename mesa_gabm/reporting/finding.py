@@ -20,6 +20,16 @@ class Finding(NamedTuple):
     change: str
 
 
+class Measure(NamedTuple):
+    """What an outcome's number means, for tables, axes and captions."""
+
+    unit: str
+    meaning: str
+
+    def in_words(self) -> str:
+        return f"{self.meaning} ({self.unit})"
+
+
 def listed(parts: Iterable[str], word: str = "and") -> str:
     """As in "a, b and c"."""
     *first, last = [*parts] or [""]

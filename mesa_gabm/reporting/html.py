@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 def _environment() -> Environment:
     environment = Environment(loader=PackageLoader("mesa_gabm.reporting"), autoescape=True, undefined=StrictUndefined)
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["lines"] = lambda cell: cell.partition("\n")
     return environment
 
 

@@ -26,8 +26,9 @@ def describe_methods(info: Json, parameters: Json, sources: Iterable[str]) -> It
     """From a run's record, its parameters as its domain words them, and what the domain wants cited."""
     purpose = info.get("purpose", {})
     arguments = info.get("arguments", {}) | purpose.get("arguments", {})
+    yield "These tables hold what it takes to describe and repeat the run, and what to cite."
     yield table_of_values("Parameters", {"model": info["model"], **parameters, **purpose, "arguments": arguments})
-    engine = {"engine": info["engine"] or "none: the null model"}
+    engine = {"engine": info["engine"] or "none"}
     yield table_of_values(
         "Versions", {"mesa-gabm": info["package"], **info["versions"], **engine, "data hash": info.get("data_hash")}
     )

@@ -6,6 +6,7 @@ from typing import Self
 
 from mesa_gabm.errors import InputError
 from mesa_gabm.reporting.blocks import Block
+from mesa_gabm.reporting.finding import FINDING
 from mesa_gabm.reporting.html import render
 
 CLOSENESS = "How close it came"
@@ -32,4 +33,4 @@ class Report:
         return cls(title, {heading: blocks for heading, blocks in sections.items() if blocks})
 
     def html(self) -> str:
-        return render("report.html", title=self.title, sections=self.sections)
+        return render("report.html", title=self.title, sections=self.sections, finding=FINDING)

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from mesa_gabm.reporting.style import COLOURS, literal
+from mesa_gabm.reporting.blocks import excerpt
+from mesa_gabm.reporting.style import COLOURS, caption, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 def plot_reporter(values: pd.Series, ax: "Axes", colour: str = COLOURS["bayesian"]) -> "Axes":
     """A column of the `model_reporters` table."""
     ax.plot(range(1, len(values) + 1), values.astype(float), marker=".", color=colour)
-    ax.set(xlabel="Collection (by default one a step)", ylabel="Value", title=literal(str(values.name)))
+    name = literal(excerpt(str(values.name), 40))
+    ax.set(xlabel="Collection (by default one a step)", ylabel=f"{name}, as the model reports it", title=name)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    return ax
+    return caption(ax, f"The model reporter {values.name} over the run, with a dot for each time that it was read.")

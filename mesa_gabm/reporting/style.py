@@ -1,7 +1,9 @@
 """One colour for each condition, in every plot."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from itertools import cycle
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -26,17 +28,42 @@ COLOURS = {
     "bayesian-0.5": "#4F9FD1",
     "bayesian-1.0": "#0072B2",
 }
-# Paul Tol's muted colours, for conditions with names of their own.
-_OTHERS = ("#882255", "#44AA99", "#999933", "#332288", "#CC6677", "#117733", "#DDCC77", "#AA4499")
+# For conditions with names of their own: more of Okabe and Ito's, then Paul Tol's. None passes for real's black.
+_OTHERS = ("#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#882255", "#999933", "#BBBBBB")
+# A condition that is drawn without knowledge of the others gets a colour that no usual one has.
+_NAMED = ("#882255", "#44AA99", "#999933", "#CC6677", "#117733", "#DDCC77")
+# The label of a figure that holds one panel of a report, and grows with it.
+PANEL = "panel"
+_TALLEST = 12
+# In inches.
+LEGEND_LINE = 0.2
 
 
 def colour_of(condition: str) -> str:
-    return COLOURS.get(condition) or _OTHERS[crc32(condition.encode()) % len(_OTHERS)]
+    return COLOURS.get(condition) or _NAMED[crc32(condition.encode()) % len(_NAMED)]
 
 
 def palette(conditions: Iterable[str]) -> dict[str, str]:
-    others = cycle(_OTHERS)
-    return {name: COLOURS.get(name) or next(others) for name in conditions}
+    """Conditions keep their usual colours, unless another of them has that already."""
+    names, colours = list(conditions), dict[str, str]()
+    usual = {COLOURS.get(name) for name in names}
+    others = cycle([colour for colour in _OTHERS if colour not in usual] or _OTHERS)
+    for name in names:
+        is_free = name in COLOURS and COLOURS[name] not in colours.values()
+        colours[name] = colours.get(name) or (COLOURS[name] if is_free else next(others))
+    return colours
+
+
+def label_rows(ax: "Axes", labels: Sequence[str], letters: int = 24) -> "Axes":
+    """Label a plot's rows from the top, in lines of so many `letters`. A report gives them the height they need."""
+    lines = [fill(label, letters, max_lines=4, placeholder="...") for label in labels]
+    ax.set_yticks(range(len(lines)), list(map(literal, lines)), fontsize=9)
+    ax.set_ylim(len(lines) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    row = 0.014 + 0.04 * max(line.count("\n") + 1 for line in lines)
+    if ax.figure.get_label() == PANEL:
+        ax.set_box_aspect(min(max(0.35, row * len(lines)), _TALLEST))
+    return ax
 
 
 def caption(ax: "Axes", text: str) -> "Axes":
@@ -54,19 +81,18 @@ def legend(ax: "Axes", below: float = 36) -> "Axes":
     from matplotlib.transforms import offset_copy
 
     handles, labels = ax.get_legend_handles_labels()
-    if labels:
-        place = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-below, units="points")
-        columns = max(1, min(3, 54 // (max(map(len, labels)) + 5)))
-        look: dict[str, Any] = {
-            "frameon": False,
-            "fontsize": 9,
-            "columnspacing": 1.2,
-            "handlelength": 1.6,
-            "borderaxespad": 0,
-        }
-        ax.legend(
-            handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=place, ncols=columns, **look
-        )
+    if not labels:
+        return ax
+    figure, columns = ax.figure.figure, max(1, min(3, 56 // (max(map(len, labels)) + 5)))
+    place = offset_copy(ax.transAxes, figure, y=-below, units="points")
+    look: dict[str, Any] = {"frameon": False, "fontsize": 9, "columnspacing": 1.2, "borderaxespad": 0, "ncols": columns}
+    ax.legend(handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=place, **look)
+    if figure.get_layout_engine() is None:
+        # Nothing else would make room for it.
+        x, y, width, height = ax.get_position().bounds
+        room = min(height / 2, math.ceil(len(labels) / columns) * LEGEND_LINE / figure.get_figheight() + 0.02)
+        ax.set_position((x, y + room, width, height - room))
+        ax.set_in_layout(True)
     return ax
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -11,12 +11,17 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.reporting.blocks import Block, Json, table_of_values
 from mesa_gabm.reporting.decisions import plot_decision_rates
 from mesa_gabm.reporting.figures import Panel
-from mesa_gabm.reporting.finding import Finding
+from mesa_gabm.reporting.finding import Finding, Measure
 from mesa_gabm.reporting.report import Sections
 from mesa_gabm.reporting.reporters import plot_reporter
-from mesa_gabm.runs.finding import NO_REAL_DATA, what_changed, what_ran
+from mesa_gabm.reporting.style import caption, legend
+from mesa_gabm.runs.finding import NO_REAL_DATA, SEE_BELOW, treatments_of, what_changed, what_ran
 from mesa_gabm.runs.recording import as_json, is_ours, reporter_tables
 from mesa_gabm.runs.run import Run, colour_of_run
+from mesa_gabm.runs.treatments import action_of, time_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _REPORTERS_DRAWN = 11
 
@@ -93,7 +98,21 @@ class Domain:
 
     def finding(self, run: Run) -> Finding:
         """The three sentences with which the report begins. `super().finding(run)._replace(...)` changes some."""
-        return Finding(what_ran(run), NO_REAL_DATA, what_changed(run))
+        closeness = NO_REAL_DATA if type(self).closeness is Domain.closeness else SEE_BELOW
+        treatments = map(self.treatment, treatments_of(run.info["parameters"]))
+        return Finding(what_ran(run), closeness, what_changed(run, treatments))
+
+    def treatment(self, intervention: Json) -> str:
+        """What an intervention does, as a clause such as "after 3 steps the price is doubled", from its record."""
+        return time_of(intervention, "step") + action_of(intervention)
+
+    def measure(self, outcome: str) -> Measure | None:
+        """The unit and the meaning of a study's outcome, for its plots."""
+        return None
+
+    def explain_decisions(self, names: Iterable[str]) -> Iterable[str]:
+        """What these kinds of decision are about, for the table of their signals."""
+        return ()
 
     def closeness(self, run: Run) -> Iterable[Block]:
         """The run beside real behaviour."""
@@ -131,9 +150,11 @@ class Domain:
             controls: The metrics of all its runs, which `closeness` should speak of.
         """
         own = self.finding(run)
-        if len(controls) == 1 or own.closeness == NO_REAL_DATA:
+        if len(controls) == 1 or own.closeness in (NO_REAL_DATA, SEE_BELOW):
             return own
-        return own._replace(closeness=f"In the first of {len(controls)} runs alone: {own.closeness}")
+        return own._replace(
+            closeness=f"In the first of {len(controls)} runs alone, {own.closeness[:1].lower()}{own.closeness[1:]}"
+        )
 
     def study_closeness(self, run: Run, controls: Sequence[Json]) -> Iterable[Block]:
         """A study's control beside real behaviour, from the same arguments."""
@@ -154,4 +175,14 @@ def domain_of(kind: type) -> Domain:
 
 def rate_panels(run: Run) -> Iterator[Panel]:
     if "decisions" in run.tables:
-        yield partial(plot_decision_rates, run.decisions, colour=colour_of_run(run))
+        yield partial(_plot_rates, run)
+
+
+def _plot_rates(run: Run, ax: "Axes") -> None:
+    if plot_decision_rates(run.decisions, ax, colour=colour_of_run(run)).axison:
+        ax.set(xlabel="An option's usual rate (share)", ylabel="Its mean probability in the run", title="Rates kept")
+        caption(
+            legend(ax),
+            "Each mark is one option of a decision. On the diagonal, agents were as likely to choose it as their "
+            "rates say. In brackets is how often the decision came up.",
+        )

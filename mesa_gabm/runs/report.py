@@ -3,22 +3,35 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from mesa_gabm.reporting.blocks import Block, Picture, Words
-from mesa_gabm.reporting.evidence import EVIDENCE, NO_SIGNALS, explain_signals, plot_weights, summarise_signals
+import pandas as pd
+
+from mesa_gabm.reporting.blocks import Block, Json, Picture, Words
+from mesa_gabm.reporting.evidence import EVIDENCE, NO_SIGNALS, SIGNALS, explain_signals, plot_weights, summarise_signals
 from mesa_gabm.reporting.figures import Panel, draw, gallery, sheet
 from mesa_gabm.reporting.finding import FINDING
 from mesa_gabm.reporting.methods import describe_methods
 from mesa_gabm.reporting.report import CLOSENESS, METHODS, Report, Sections
 from mesa_gabm.runs.domain import Domain
+from mesa_gabm.runs.finding import treatments_of
 from mesa_gabm.runs.run import Run
 
 _DECISIONS_DRAWN = 12
 
 
-def closeness(domain: Domain, run: Run) -> Iterator[Block]:
-    if run.info["parameters"].get("interventions"):
+def caution(info: Json) -> Iterator[str]:
+    if treatments_of(info["parameters"]):
         yield "This run has interventions that the real people did not, so a gap from them need not be an error."
+
+
+def closeness(domain: Domain, run: Run) -> Iterator[Block]:
+    yield from caution(run.info)
     yield from domain.closeness(run)
+
+
+def explain_terms(domain: Domain, signals: pd.DataFrame | None) -> Iterator[str]:
+    if signals is not None and len(signals):
+        yield SIGNALS
+        yield from domain.explain_decisions(signals["decision"].unique())
 
 
 def evidence(run: Run) -> Iterator[Words]:
@@ -51,7 +64,7 @@ def run_report(domain: Domain, run: Run) -> tuple[Report, Mapping[str, Picture]]
         FINDING: domain.finding(run),
         "Figures": map(gallery, figures.values()),
         CLOSENESS: closeness(domain, run),
-        EVIDENCE: [*evidence(run), *map(gallery, weights.values())],
+        EVIDENCE: [*explain_terms(domain, run.tables.get("signals")), *evidence(run), *map(gallery, weights.values())],
     }
     report = Report.of(domain.title(run), lead, domain.sections(run), {METHODS: methods(domain, run)})
     return report, {name: sheet(drawn) for name, drawn in (figures | weights).items()}

@@ -11,7 +11,7 @@ from mesa_gabm.studies.inference.intervals import bounds
 NO_DIFFERENCE = "No pair of runs differed, so the interval says nothing of effects too rare to have come up."
 TOO_FEW = "There are too few seeds to trust the interval. Run five or more."
 TOO_WIDE = "There are too few seeds: the interval reached past what the outcome can be, and was cut there."
-_ENOUGH_SEEDS = 5
+ENOUGH_SEEDS = 5
 _UNBOUNDED = (-np.inf, np.inf)
 
 Key = tuple[object, ...]
@@ -26,7 +26,7 @@ def interval(
     """The count and mean of the known values by seed, their 95% interval within the limits, and a note on it."""
     count, mean, whole = int(values.count()), values.mean(), bounds(values, fitted)
     low, high = np.clip(whole, min(least, mean), max(most, mean))
-    note = TOO_WIDE if low > whole[0] or high < whole[1] else TOO_FEW if 0 < count < _ENOUGH_SEEDS else ""
+    note = TOO_WIDE if low > whole[0] or high < whole[1] else TOO_FEW if 0 < count < ENOUGH_SEEDS else ""
     return count, mean, low, high, note
 
 

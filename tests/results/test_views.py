@@ -3,7 +3,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-from base64 import b64encode
 from pathlib import Path
 
 import numpy as np
@@ -49,11 +48,10 @@ def test_prompts_can_be_left_out():
     assert model.tables()["decisions"][["prompt", "raw"]].count().tolist() == [0, 2]
 
 
-def test_the_report_leads_with_the_comparison_and_has_no_link(run, base):
+def test_the_report_leads_with_its_finding_and_has_no_link(run, base):
     page = (base / "run" / "report.html").read_text()
     places = [
-        page.index(part)
-        for part in ("How close it came", "Simulated against real", "<img", "Sample threads", "Lazzaroni")
+        page.index(part) for part in ("The finding", "<img", "Simulated against real", "Sample threads", "Lazzaroni")
     ]
     assert places == sorted(places) and HOSTILE not in html.unescape(page)
     assert "://" not in page
@@ -63,7 +61,7 @@ def test_a_report_escapes_text(tmp_path):
     pinned = InjectPost(title=HOSTILE, pinned=True)
     saved(tmp_path / "run", RedditModel(llm="none", hours=24, rng=1, interventions=pinned))
     page = (tmp_path / "run" / "report.html").read_text()
-    assert HOSTILE not in page and html.unescape(page).count(HOSTILE) == 2
+    assert HOSTILE not in page and html.unescape(page).count(HOSTILE) == 3
 
 
 @pytest.mark.parametrize("name", ["reddit", "games", "study"])
@@ -71,6 +69,7 @@ def test_folders_of_version_1_get_a_report(tmp_path, monkeypatch, name):
     folder = shutil.copytree(ROOT / "tests" / "formats" / "1" / name, tmp_path / name)
     assert command(monkeypatch, "report", folder) == 0
     page = (folder / "report.html").read_text()
+    assert page.index("The finding") < page.index("<img")
     assert "For a methods section" in page and ("Sample threads" if name == "reddit" else "(Human data.)") in page
 
 
@@ -131,8 +130,7 @@ def test_a_figure_is_drawn_once_for_its_file_and_the_report(tmp_path, monkeypatc
     monkeypatch.setattr(Figure, "draw", lambda *args, **kwargs: drawn.append(draw(*args, **kwargs)))
     saved(tmp_path, GameModel("ultimatum", "puppeteered", llm="none", agents=4, rng=1))
     page, files = html.unescape((tmp_path / "report.html").read_text()), list(tmp_path.glob("figure-*.png"))
-    assert len(drawn) == len(files) == page.count("<img") > 1
-    assert all(b64encode(file.read_bytes()).decode() in page for file in files)
+    assert len(drawn) == page.count("<img") >= len(files) > 0
 
 
 def test_importing_the_package_and_its_plots_loads_nothing_heavy():

@@ -8,16 +8,18 @@ from typing import Any
 import networkx as nx
 
 from mesa_gabm.reddit.data import thread_graph
-from mesa_gabm.reddit.report import plots
+from mesa_gabm.reddit.report import plots, wording
 from mesa_gabm.reddit.report.anonymous import CLEARED, ItemAliases, cleared_texts
-from mesa_gabm.reddit.report.summary import subreddit_of, summarise_reddit
+from mesa_gabm.reddit.report.summary import beside_the_real, how_close, subreddit_of
 from mesa_gabm.reddit.report.threads import byline, conversation, plot_thread, sample_threads
 from mesa_gabm.reddit.times import DAY, TICK
-from mesa_gabm.reporting.blocks import Block, Conversation, Json, Message
+from mesa_gabm.reporting.blocks import Block, Conversation, Json, Message, figure
 from mesa_gabm.reporting.figures import Panel, picture_of
+from mesa_gabm.reporting.finding import Finding, Measure
 from mesa_gabm.reporting.report import Sections
 from mesa_gabm.runs import Anonymiser, Domain, Run
 from mesa_gabm.runs.domain import rate_panels
+from mesa_gabm.runs.finding import with_language
 from mesa_gabm.runs.run import colour_of_run
 
 _ITEMS_A_THREAD = 25
@@ -51,8 +53,36 @@ class RedditDomain(Domain):
     def title(self, run: Run) -> str:
         return f"{subreddit_of(run.info)}, simulated"
 
+    def finding(self, run: Run) -> Finding:
+        return self.study_finding(run, [run.metrics])
+
+    def study_finding(self, run: Run, controls: Sequence[Json]) -> Finding:
+        parameters, hours = run.info["parameters"], sum(day["hours"] for day in run.metrics["by_day"])
+        who = "the most active users of " * (parameters.get("preset") == "paper") + subreddit_of(run.info)
+        start = parameters["cutoff"][:16].replace("T", " ")
+        simulated = (
+            f"Agents that had learned from {who} up to {start} UTC simulated its next {figure(hours)} "
+            f"hour{'s' * (hours != 1)}, {with_language(run)}{' and so without text' * (not run.info['engine'])}."
+        )
+        change = super().finding(run).change
+        if (run.metrics.get("votes") or {}).get("seen"):
+            change = f"{change.removesuffix('.')}, and the scores that they saw on assumed settings."
+        return Finding(simulated, how_close(controls), change)
+
+    def treatment(self, intervention: Json) -> str:
+        return wording.treatment(intervention)
+
+    def measure(self, outcome: str) -> Measure | None:
+        return wording.MEASURES.get(outcome)
+
+    def explain_decisions(self, names: Iterable[str]) -> Iterable[str]:
+        return wording.explain_decisions(names)
+
     def closeness(self, run: Run) -> Iterable[Block]:
-        return summarise_reddit(run.metrics)
+        return beside_the_real([run.metrics])
+
+    def study_closeness(self, run: Run, controls: Sequence[Json]) -> Iterable[Block]:
+        return beside_the_real(controls)
 
     def figures(self, run: Run) -> Mapping[str, Sequence[Panel]]:
         depths, activity, measures, days = (
@@ -60,7 +90,7 @@ class RedditDomain(Domain):
             for plot in (plots.plot_depths, plots.plot_activity, plots.plot_measures, plots.plot_days)
         )
         is_long = len(run.metrics["by_day"]) > 2
-        return {"figure-run": [depths, activity, measures, *rate_panels(run), *[days] * is_long]}
+        return {"figure-run": [activity, depths, *[days] * is_long, *rate_panels(run), measures]}
 
     def sections(self, run: Run) -> Sections:
         return {"Sample threads": _threads(run) if len(run.items) else ()}
@@ -78,16 +108,19 @@ class RedditDomain(Domain):
 
 
 def _threads(run: Run) -> Iterator[Block]:
-    yield (
-        "The busiest of those with a title. Real items are placeholders, and agents are numbered. [...] stands for "
-        "words that a real item has too, or for an agent's whole text where the folder holds no check of it."
+    writes, threads = bool(run.info["engine"]), sample_threads(run.items)
+    yield "The busiest of those with a title. Real items are placeholders, and agents are numbered. " + (
+        "[...] stands for words that a real item has too, or for an agent's whole text where the folder holds no "
+        "check of it."
+        if writes
+        else "Without a language model agents write no text, so only a text that you put in is shown."
     )
-    threads = sample_threads(run.items)
-    yield picture_of([partial(plot_thread, run.items, thread, colour=colour_of_run(run)) for thread in threads])
+    yield picture_of([partial(plot_thread, run.items, thread, colour=colour_of_run(run)) for thread in threads[:1]])
     for thread in threads:
         rows = conversation(run.items, thread)
-        shown = list(map(_message, rows[:_ITEMS_A_THREAD]))
-        yield Conversation(shown, len(rows) - len(shown))
+        with_words = [row for row in rows if writes or (row["simulated"] and (row["title"] or row["text"]))]
+        if shown := list(map(_message, with_words[:_ITEMS_A_THREAD])):
+            yield Conversation(shown, len(rows) - len(shown))
 
 
 def _message(item: dict[str, Any]) -> Message:

@@ -1,18 +1,23 @@
 """A Reddit run beside the real hours. These draw the content of `metrics.json`."""
 
-from collections import Counter
 from collections.abc import Mapping
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mesa_gabm.reporting.blocks import Json
-from mesa_gabm.reporting.style import COLOURS, literal, nothing_yet, palette
+from mesa_gabm.reddit.report.summary import comparable, earlier_days
+from mesa_gabm.reporting.blocks import Json, excerpt
+from mesa_gabm.reporting.style import COLOURS, caption, label_rows, legend, literal, nothing_yet, palette
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DEEPEST = 8
+_DEPTH = "Depth (1 is a reply to the post)"
+_LINES = {"simulated": "-", "real": "--"}
+# How far beyond the range of earlier days the plot of all measures goes, in widths of that range.
+_REACH = 0.75
 _DEPTH_LABELS = [*map(str, range(1, _DEEPEST)), f"{_DEEPEST}+"]
 
 
@@ -33,20 +38,24 @@ def plot_depths(metrics: Json, ax: "Axes", colour: str = COLOURS["bayesian"]) ->
         places = np.arange(_DEEPEST) + 0.4 * (index - (len(sides) - 1) / 2)
         ax.bar(places, _depth_shares(counts), 0.4, color=own, label=f"{name} ({sum(counts):,})")
     ax.set_xticks(range(_DEEPEST), _DEPTH_LABELS)
-    ax.set(xlabel="Depth (1 is a reply to the post)", ylabel="Share of comments", title="Depth", ylim=(0, None))
-    ax.legend(fontsize="small")
-    return ax
+    ax.set(xlabel=_DEPTH, ylabel="Share of comments", title="How deep conversations go", ylim=(0, None))
+    return caption(
+        legend(ax), "The share of comments at each depth of a thread. In brackets is the number of comments."
+    )
 
 
 def plot_activity(metrics: Json, ax: "Axes", colour: str = COLOURS["bayesian"]) -> "Axes":
-    """Actions by hour of the day."""
+    """Posts and comments by hour of the day."""
     for name, counts, own in _sides(metrics["distributions"]["hour"], colour):
-        ax.stairs(counts, range(25), color=own, label=name, linewidth=1.8)
-    ax.set(xlabel="Hour of the day (UTC)", ylabel="Actions", title="Activity", xticks=range(0, 25, 4))
-    ax.set_ylim(0, 1.25 * max(ax.get_ylim()[1], 1))
-    ax.locator_params(axis="y", integer=True)
-    ax.legend(fontsize="small", ncols=2, loc="upper left")
-    return ax
+        ax.stairs(counts, range(25), color=own, label=name, linewidth=1.8, linestyle=_LINES[name], baseline=None)
+    ax.set(
+        xlabel="Hour of the day (UTC)", ylabel="Posts and comments", title="When people write", xticks=range(0, 25, 4)
+    )
+    ax.set_ylim(0, max(ax.get_ylim()[1], 1))
+    ax.locator_params(axis="y", integer=True, nbins=5)
+    return caption(
+        legend(ax), "How many posts and comments were written in each hour of the day, summed over all days."
+    )
 
 
 def plot_days(metrics: Json, ax: "Axes", measure: str = "actions", colour: str = COLOURS["bayesian"]) -> "Axes":
@@ -54,53 +63,61 @@ def plot_days(metrics: Json, ax: "Axes", measure: str = "actions", colour: str =
     days = [day for day in metrics["by_day"] if day["hours"] >= 24]
     for side, own in [("simulated", colour), ("real", COLOURS["humans"])]:
         if values := [day[side][measure] for day in days if day[side]]:
-            ax.plot(range(1, len(values) + 1), values, marker=".", color=own, label=side)
+            ax.plot(range(1, len(values) + 1), values, marker=".", color=own, label=side, linestyle=_LINES[side])
     ax.set(
-        xlabel="Day after the cutoff", ylabel=measure.replace("_", " ").capitalize(), title="Day by day", ylim=(0, None)
+        xlabel="Day after the cutoff",
+        ylabel=f"{measure.replace('_', ' ').capitalize()} in the day",
+        title="Day by day",
+        ylim=(0, None),
     )
     ax.locator_params(axis="x", integer=True)
-    ax.legend(fontsize="small")
-    return ax
+    return caption(legend(ax), "Each whole day of the run. A gap that grows means that the simulation drifts.")
 
 
 def plot_measures(metrics: Json, ax: "Axes", colour: str = COLOURS["bayesian"]) -> "Axes":
-    """Each measure, the Fano factor among them, as a multiple of its median over the training windows."""
-    thinned = metrics.get("missing_comments", {}).get("thinned", {})
+    """Each measure's place in its own range over the training windows, so that no measure sets another's scale."""
     measures = {
-        name.replace("_", " "): own | {"simulated": thinned.get(name, own["simulated"])}
-        for name, own in metrics["measures"].items()
-        if own["simulated"] is not None and own["training"] and own["training"]["median"] and not name.endswith("_text")
+        name: own for name, own in comparable(metrics).items() if own["simulated"] is not None and own["training"]
     }
-    if not measures:
-        return nothing_yet(ax, "No training window to compare with")
-    medians = np.array([own["training"]["median"] for own in measures.values()])
-    low, high = (np.array([own["training"][end] for own in measures.values()]) / medians for end in ("low", "high"))
-    ax.barh(list(measures), high - low, left=low, color="0.85", label="training range")
-    for side, own_colour, marker in [("real", COLOURS["humans"], "|"), ("simulated", colour, "o")]:
-        values = np.array([own[side] for own in measures.values()], dtype=float) / medians
-        if np.isfinite(values).any():
-            ax.scatter(values, list(measures), color=own_colour, marker=marker, label=side, zorder=3, clip_on=False)
-    ax.set(xlabel="Multiple of the training windows' median", title="All measures", ylim=(len(measures) - 0.4, -2.2))
-    ax.set_xlim(0, 1.04 * ax.get_xlim()[1])
-    ax.legend(fontsize="x-small", ncols=3, loc="upper center", columnspacing=0.8, handletextpad=0.3)
-    return ax
+    if not measures or metrics["window"]["training_windows"] < 2:
+        return nothing_yet(ax, "Too few earlier days to compare with")
+    low, high = (np.array([own["training"][end] for own in measures.values()]) for end in ("low", "high"))
+    ax.axvspan(0, 1, color="0.9", linewidth=0, label="earlier days")
+    for side, own_colour, marker, size in [("simulated", colour, "o", 45), ("real", COLOURS["humans"], "|", 90)]:
+        values = np.array([own[side] for own in measures.values()], dtype=float)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            places = np.where((values == low) & (low == high), 0.5, (values - low) / (high - low))
+        if not np.isnan(places).all():
+            places = places.clip(-_REACH, 1 + _REACH)
+            ax.scatter(
+                places, range(len(places)), size, color=own_colour, marker=marker, label=side, clip_on=False, zorder=3
+            )
+    label_rows(ax, [name.replace("_", " ") for name in measures])
+    ax.grid(axis="y", color="0.8", linewidth=0.5)
+    ax.set_xticks([-_REACH, 0, 1, 1 + _REACH], ["far below", "lowest", "highest", "far above"], fontsize=9)
+    ax.set(xlabel="Place in the range of earlier days", title="All measures", xlim=(-_REACH - 0.05, 1.05 + _REACH))
+    return caption(
+        legend(ax),
+        f"Each row is scaled to its own range over {earlier_days(metrics['window'])}, the grey band. Outside it, a "
+        "value is one that none of them had. A mark at the edge may lie further out still. The table has the numbers.",
+    )
 
 
 def plot_depths_by_condition(
     counts: Mapping[str, list[int]], ax: "Axes", colours: Mapping[str, str] | None = None
 ) -> "Axes":
     """For each condition's counts by depth from 1, the share of comments that are at least so deep."""
-    colours, used = colours or palette(counts), Counter[str]()
-    for name, own in counts.items():
-        # A condition keeps its colour in every cell of a grid.
+    colours = colours or palette(counts)
+    # A condition keeps its colour in every cell of a grid, so markers tell the lines apart too.
+    for (name, own), marker in zip(counts.items(), cycle("os^Dv<>P*X"), strict=False):
         colour = colours[name]
-        marker = "os^Dv<>"[used[colour] % 7]
-        used[colour] += 1
         if sum(own):
             ax.plot(
-                _DEPTH_LABELS, _depth_shares(own)[::-1].cumsum()[::-1], marker=marker, color=colour, label=literal(name)
+                _DEPTH_LABELS,
+                _depth_shares(own)[::-1].cumsum()[::-1],
+                marker=marker,
+                color=colour,
+                label=literal(excerpt(name, 60)),
             )
-    ax.set(xlabel="Depth", ylabel="Share of comments at least this deep", title="Depth", ylim=(0, 1.02))
-    if ax.lines:
-        ax.legend(fontsize="small")
-    return ax
+    ax.set(xlabel=_DEPTH, ylabel="Share at least this deep", title="How deep conversations go", ylim=(0, 1.04))
+    return caption(legend(ax), "The comments of all a condition's runs together. A higher line means deeper threads.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mesa_gabm.core.tables import rows_of
 from mesa_gabm.reporting.blocks import excerpt
-from mesa_gabm.reporting.style import COLOURS, literal
+from mesa_gabm.reporting.style import COLOURS, caption, legend, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,9 +72,8 @@ def plot_thread(items: pd.DataFrame, thread_id: str, ax: "Axes", colour: str = C
         if points := [place[row["id"]] for row in rows if row["simulated"] == simulated]:
             ax.scatter(*zip(*points, strict=True), color=own_colour, label=label, zorder=2)
     deepest = max(row["depth"] for row in rows)
-    ax.set(ylabel="Depth", xlabel="Branches, oldest first", xticks=[], ylim=(deepest + 0.5, -0.5 - 0.12 * deepest))
-    title = excerpt(rows[0]["title"] or "", 40)
+    ax.set(ylabel="Depth (0 is the post)", xlabel="Branches, oldest first", xticks=[], ylim=(deepest + 0.5, -0.5))
+    title = excerpt(rows[0]["title"] or "", 36)
     ax.set_title(literal(title) if title and _can_be_drawn(title) else "A thread")
     ax.locator_params(axis="y", integer=True, min_n_ticks=1)
-    ax.legend(fontsize="small", loc="upper right")
-    return ax
+    return caption(legend(ax, below=20), "Each dot is a post or comment, with a line up to the one that it replies to.")

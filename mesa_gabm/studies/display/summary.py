@@ -15,7 +15,8 @@ def grid_of(table: pd.DataFrame) -> list[str]:
 
 
 def arm_name(row: Json, grid: Sequence[str]) -> str:
-    return ", ".join([row["condition"], *(f"{key}={row[key]}" for key in grid)])
+    """A column of the grid that has no name holds whole labels."""
+    return ", ".join([row["condition"], *(f"{key}={row[key]}" if key else row[key] for key in grid)])
 
 
 def contrast_name(row: Json, grid: Sequence[str]) -> str:
@@ -48,10 +49,11 @@ def summarise_means(summary: pd.DataFrame, outcomes: Sequence[str]) -> Iterator[
         yield from filter(None, summary["note"][summary["outcome"].isin(outcomes)].unique())
 
 
-def summarise_effects(effects: pd.DataFrame, outcomes: Sequence[str]) -> Iterator[Words]:
+def summarise_effects(effects: pd.DataFrame, outcomes: Sequence[str], paired: bool = True) -> Iterator[Words]:
     if effects.empty:
         return
-    table = new_table("Outcome", "Contrast", "Pairs", "Effect (95%)", "Note", title="Paired effects")
+    count, title = ("Pairs", "Paired effects") if paired else ("Runs a side, at least", "Unpaired effects")
+    table = new_table("Outcome", "Contrast", count, "Effect (95%)", "Note", title=title)
     notes: dict[str, int] = {}
     for outcome in outcomes:
         for index, row in enumerate(effects[effects["outcome"] == outcome].to_dict("records")):

@@ -6,12 +6,15 @@ from functools import partial
 
 from mesa_gabm.calibration import RateTest
 from mesa_gabm.reddit.report.anonymous import Aliases
+from mesa_gabm.reddit.report.calibration.finding import calibration_finding
 from mesa_gabm.reddit.report.calibration.plots import plot_beta, plot_gains, plot_rate_errors, plot_rates
 from mesa_gabm.reddit.report.calibration.signals import summarise_weights
 from mesa_gabm.reddit.report.calibration.summary import summarise_calibration
 from mesa_gabm.reddit.report.summary import subreddit_of
+from mesa_gabm.reddit.report.wording import explain_decisions
 from mesa_gabm.reporting.blocks import Block
 from mesa_gabm.reporting.figures import Panel
+from mesa_gabm.reporting.finding import Finding
 from mesa_gabm.reporting.report import Sections
 from mesa_gabm.runs import Anonymiser, Domain, Run
 
@@ -29,8 +32,11 @@ class CalibrationDomain(Domain):
     def title(self, run: Run) -> str:
         return f"{subreddit_of(run.info)}: calibration"
 
+    def finding(self, run: Run) -> Finding:
+        return calibration_finding(run)
+
     def closeness(self, run: Run) -> Iterable[Block]:
-        return summarise_calibration(run.metrics)
+        return [*explain_decisions(run.metrics.get("signal_test", {})), *summarise_calibration(run.metrics)]
 
     def figures(self, run: Run) -> Mapping[str, Sequence[Panel]]:
         return {"calibration": list(_panels(run))}

@@ -8,6 +8,10 @@ from mesa_gabm.core.tables import rows_of
 from mesa_gabm.reporting.blocks import Json, Table, Words, interval, new_table
 
 
+def uses_a_signal(found: Json) -> bool:
+    return any(step["status"] in ("fitted", "assumed") for step in found["steps"])
+
+
 def summarise_signals(findings: Json) -> Iterator[Words]:
     """The verdict on each decision comes first."""
     for name, found in findings.items():
@@ -20,6 +24,7 @@ def summarise_signals(findings: Json) -> Iterator[Words]:
         )
         yield from _reasons(tested)
         yield _shares(tested)
+        yield "Each row is a decision's first option. The signals keep the rates if its first two numbers are close."
 
 
 def _verdict(found: Json) -> str:

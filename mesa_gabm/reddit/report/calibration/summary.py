@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mesa_gabm.reddit.report.calibration.signals import summarise_signals
+from mesa_gabm.reddit.report.calibration.signals import summarise_signals, uses_a_signal
 from mesa_gabm.reporting.blocks import Heading, Json, Words, excerpt, figure, interval, new_table
 
 
@@ -13,6 +13,11 @@ def summarise_calibration(metrics: Json) -> Iterator[Words]:
     if metrics["rate_test"]:
         yield Heading("The language model's opinion alone, as in the paper")
         yield from _rates(metrics["rate_test"])
+    if metrics["agency"]:
+        yield (
+            "Log loss and the Brier score measure how badly real choices were predicted, so lower is better. "
+            "Puppeteered agents know only the rates. A shuffled context is that of another decision."
+        )
     for name, found in (metrics["agency"] or {}).items():
         yield from _agency(name, found, metrics["beta"])
         yield from _most_moved(found) if "most_moved" in found else ()
@@ -31,6 +36,11 @@ def _rates(test: Json) -> Iterator[Words]:
         table.add_row(row["method"], figure(row["beta"]), *errors, figure(row["wilcoxon_observed"]))
     counted, solved = test["probes"]["counted"], test["probes"]["solved"]
     yield table
+    yield (
+        "An error is the mean gap between an agent's share of posts and its user's real one. Autonomous agents leave "
+        "the choice to the language model, and informed ones are told the rate. Counted and solved are two ways of "
+        "correcting the model toward the rate, where beta is the weight that its opinion keeps."
+    )
     yield (
         f"{test['contexts']} draws alone give a sampled error of {test['noise_floor']:.3f}. "
         f"Probes that were not yet stored took {counted['computed_prompt_tokens']:,} computed tokens "
@@ -87,7 +97,7 @@ def _advice(findings: Json, has_language: bool) -> str:
             f"The signals did worse than the rates on {', '.join(worse)}. Leave some out with --set signals=..., "
             "or simulate with --selector puppeteered."
         )
-    if not any(step["status"] in ("fitted", "assumed") for found in findings.values() for step in found["steps"]):
+    if not any(map(uses_a_signal, findings.values())):
         return "No signal is in use, so a simulation's choices follow the rates. More training data may show one."
     advice = "A simulation with the same signals and cutoff fits these weights by itself, so it needs no --beta."
     return advice if has_language else f"{advice} With --llm none it writes no text, and so goes without Meaning."
