@@ -53,11 +53,13 @@ def gallery(drawn: Drawn) -> Gallery:
 def sheet(drawn: Drawn) -> Picture:
     """The panels side by side, for a file."""
     columns = 2 if len(drawn) == 4 else min(3, len(drawn))
-    height, width = np.max([pixels.shape[:2] for pixels, _ in drawn], axis=0) + 2 * _BORDER
-    whole = np.full((height * math.ceil(len(drawn) / columns), width * columns, 3), 255, np.uint8)
-    for index, (pixels, _) in enumerate(drawn):
-        top, right = index // columns * height, (index % columns + 1) * width
-        whole[top : top + pixels.shape[0], right - pixels.shape[1] : right] = pixels
+    width = max(pixels.shape[1] for pixels, _ in drawn) + 2 * _BORDER
+    rows = [[pixels for pixels, _ in drawn[start : start + columns]] for start in range(0, len(drawn), columns)]
+    tops = np.cumsum([0, *(max(map(len, row)) + _BORDER for row in rows)])
+    whole = np.full((tops[-1], width * columns, 3), 255, np.uint8)
+    for top, row in zip(tops, rows, strict=False):
+        for place, pixels in enumerate(row, start=1):
+            whole[top : top + len(pixels), place * width - pixels.shape[1] : place * width] = pixels
     return Picture(_encoded(whole), len(drawn))
 
 

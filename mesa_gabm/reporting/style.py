@@ -29,7 +29,7 @@ COLOURS = {
     "bayesian-1.0": "#0072B2",
 }
 # For conditions with names of their own: more of Okabe and Ito's, then Paul Tol's. None passes for real's black.
-_OTHERS = ("#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#882255", "#999933", "#BBBBBB")
+_OTHERS = ("#0072B2", "#CC79A7", "#009E73", "#56B4E9", "#D55E00", "#882255", "#999933", "#BBBBBB")
 # A condition that is drawn without knowledge of the others gets a colour that no usual one has.
 _NAMED = ("#882255", "#44AA99", "#999933", "#CC6677", "#117733", "#DDCC77")
 # The label of a figure that holds one panel of a report, and grows with it.

@@ -34,7 +34,7 @@ def what_changed(run: Run, treatments: Iterable[str] = ()) -> str:
         what = listed(treatments) or "something is changed from outside"
         change = f"In this run {what}, but with no control beside it the effect cannot be told"
     else:
-        change = "Nothing was changed and there is no control, so the run shows no effect"
+        change = "The run has no intervention and no control, so it says nothing about effects"
     return f"{change}; the agents' choices rest on {basis}." if (basis := _basis(run)) else f"{change}."
 
 

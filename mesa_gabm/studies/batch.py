@@ -135,7 +135,12 @@ class _Setting:
         if self._name == "interventions" and hasattr(self._model, "intervention_kinds"):
             recorded = Timeline(cast(Intervened, self._model), value).recorded().get("interventions", ())
             return listed(map(self._domain.treatment, recorded)) or "none"
-        return excerpt(str(value) if _is_plain(value) else _key(value), 200)
+        if _is_plain(value):
+            return excerpt(str(value), 200)
+        # A list or a table may hold real people's names or texts.
+        if isinstance(value, Iterable) and not all(isinstance(part, Real) for part in value):
+            return f"a {type(value).__name__}"
+        return excerpt(_key(value).strip('"'), 200)
 
 
 def _is_plain(value: Any) -> bool:

@@ -12,7 +12,7 @@ from mesa_gabm.reporting.finding import FINDING, Finding, counted, listed
 from mesa_gabm.reporting.report import CLOSENESS, METHODS, Report, Sections
 from mesa_gabm.reporting.style import palette
 from mesa_gabm.runs import Anonymiser, Domain, Run, RunFolder, read_run
-from mesa_gabm.runs.finding import treatments_of
+from mesa_gabm.runs.finding import NO_REAL_DATA, SEE_BELOW, treatments_of
 from mesa_gabm.runs.report import caution, explain_terms, methods
 from mesa_gabm.runs.treatments import differences
 from mesa_gabm.selection.terms import DRAWS
@@ -119,7 +119,7 @@ class _Reading:
     def finding(self) -> Finding:
         arm = self.baselines[0]
         simulated, closeness, _ = self.domain.study_finding(self._first_run(arm), arm.metrics)
-        if len(self.arms) > 1:
+        if len(self.arms) > 1 and closeness not in (NO_REAL_DATA, SEE_BELOW):
             which = "the control" if len(self.controls) == 1 else f"“{arm.name}”"
             others = f" (the first of {len(self.baselines)} that are compared below)" * (len(self.baselines) > 1)
             closeness = f"For {which} alone{others}: {closeness[:1].lower()}{closeness[1:]}"

@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 
 import mesa
 import numpy as np
@@ -52,7 +53,7 @@ def test_a_study_states_its_treatments_and_is_as_close_as_all_its_controls(study
 def test_a_treated_run_claims_no_effect(study):
     run = load_run(study[0] / "runs/eager/seed-1")
     simulated, closeness, change = RedditModel.domain.finding(run)
-    assert "r/SyntheticGardening" in simulated and "12 hours" in simulated
+    assert "r/SyntheticGardening (a made-up sample" in simulated and "12 hours" in simulated
     assert f"agents wrote {len(run.actions)} posts" in closeness
     assert "multiplied by 6, but with no control" in change and change.endswith("their usual rates alone.")
 
@@ -70,7 +71,7 @@ def metrics_of(real=True, **values):
 
 def test_closeness_names_the_misses_and_a_forecast_and_counts_run_by_run():
     assert (
-        "1 of 2 measures lie within the range of 9 earlier real days (users does not; for the real hours it is 2"
+        "1 of 2 measures lie within the range of 9 earlier real days (outside it: users; for the real hours it is 2"
         in (how_close([metrics_of(actions=11, users=21)]))
     )
     forecast = how_close([metrics_of(False, actions=11)])
@@ -124,7 +125,7 @@ def test_a_model_of_ones_own_claims_no_realism_and_no_effect(tmp_path):
     model.step()
     folder.save(model)
     simulated, closeness, change = read(tmp_path / "run/report.html")[1]
-    assert "Market" in simulated and "no real data" in closeness and "shows no effect" in change
+    assert "Market" in simulated and "no real data" in closeness and "nothing about effects" in change
     design = {"model": Market, "seeds": 1, "steps": 1, "parameters": {"llm": "none"}, "grid": {"prices": [1, 2]}}
     run_study(design, tmp_path / "study")
     page, finding = read(tmp_path / "study/report.html")
@@ -196,3 +197,20 @@ def test_a_batch_that_cannot_be_read_is_refused(tmp_path, changes, cause):
     given = {"parameters": {"price": [1, 2]}, "rows": rows_of(SALES, range(5)), "out": tmp_path / "b.html"}
     with pytest.raises(InputError, match=cause):
         report_batch(Market, **given | changes)
+
+
+def test_a_batch_report_quotes_no_data(tmp_path):
+    records = [{"author": "Alice", "body": "A secret"}]
+    rows = [row | {"data": records} for row in rows_of(SALES, range(5))]
+    page, finding = read(report_batch(Market, {"price": [1, 2], "data": [records]}, rows, tmp_path / "b.html"))
+    assert "Alice" not in page and "secret" not in page and "means but no effects" in finding[2]
+
+
+@pytest.mark.browser
+def test_a_report_fits_a_phone(study):
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+        page.goto((study[0] / "report.html").as_uri())
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth && image.width)")
+        assert page.evaluate("document.documentElement.scrollWidth") == 390 and min(widths) > 300

@@ -10,7 +10,7 @@ import networkx as nx
 from mesa_gabm.reddit.data import thread_graph
 from mesa_gabm.reddit.report import plots, wording
 from mesa_gabm.reddit.report.anonymous import CLEARED, ItemAliases, cleared_texts
-from mesa_gabm.reddit.report.summary import beside_the_real, how_close, subreddit_of
+from mesa_gabm.reddit.report.summary import beside_the_real, data_of, how_close, subreddit_of
 from mesa_gabm.reddit.report.threads import byline, conversation, plot_thread, sample_threads
 from mesa_gabm.reddit.times import DAY, TICK
 from mesa_gabm.reporting.blocks import Block, Conversation, Json, Message, figure
@@ -58,7 +58,7 @@ class RedditDomain(Domain):
 
     def study_finding(self, run: Run, controls: Sequence[Json]) -> Finding:
         parameters, hours = run.info["parameters"], sum(day["hours"] for day in run.metrics["by_day"])
-        who = "the most active users of " * (parameters.get("preset") == "paper") + subreddit_of(run.info)
+        who = "the most active users of " * (parameters.get("preset") == "paper") + data_of(run.info)
         start = parameters["cutoff"][:16].replace("T", " ")
         simulated = (
             f"Agents that had learned from {who} up to {start} UTC simulated its next {figure(hours)} "

@@ -47,7 +47,7 @@ def plot_depths(metrics: Json, ax: "Axes", colour: str = COLOURS["bayesian"]) ->
 def plot_activity(metrics: Json, ax: "Axes", colour: str = COLOURS["bayesian"]) -> "Axes":
     """Posts and comments by hour of the day."""
     for name, counts, own in _sides(metrics["distributions"]["hour"], colour):
-        ax.stairs(counts, range(25), color=own, label=name, linewidth=1.8, linestyle=_LINES[name], baseline=None)
+        ax.stairs(counts, range(25), color=own, label=name, fill=name == "simulated", linewidth=1.5 * (name == "real"))
     ax.set(
         xlabel="Hour of the day (UTC)", ylabel="Posts and comments", title="When people write", xticks=range(0, 25, 4)
     )

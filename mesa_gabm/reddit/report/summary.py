@@ -10,11 +10,20 @@ from mesa_gabm.reporting.finding import counted, listed
 # The correction for missing comments is tested up to about a third.
 _MOST_MISSING = 0.36
 _MISSES_NAMED = 3
+_SAMPLE = "SyntheticGardening"
 
 
 def subreddit_of(info: Json) -> str:
     name = info["parameters"].get("subreddit")
     return f"r/{name}" if name else "A subreddit"
+
+
+def data_of(info: Json) -> str:
+    """The subreddit within a sentence."""
+    name = info["parameters"].get("subreddit")
+    if name == _SAMPLE:
+        return f"r/{name} (a made-up sample, which here stands in for real people)"
+    return f"r/{name}" if name else "a subreddit"
 
 
 def summarise_reddit(metrics: Json) -> Iterator[Words]:
@@ -60,7 +69,7 @@ def _within_range(runs: Sequence[Json]) -> str:
     else:
         found = f"{sum(tested[0].values())} of {len(tested[0])} measures lie"
         misses = [name.replace("_", " ") for name, inside in tested[0].items() if not inside]
-    remarks = [f"{listed(misses)} {'does' if len(misses) == 1 else 'do'} not"] * (0 < len(misses) <= _MISSES_NAMED)
+    remarks = [f"outside it: {listed(misses)}"] * (0 < len(misses) <= _MISSES_NAMED)
     if real := [inside for name, inside in _inside(runs[0], "real").items() if name in tested[0]]:
         count = f"{fmean(real):.0%}" if len(runs) > 1 else f"{sum(real)} of {len(real)}"
         remarks.append(f"for the real hours it is {count}")

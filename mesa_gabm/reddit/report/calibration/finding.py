@@ -3,7 +3,7 @@
 import math
 
 from mesa_gabm.reddit.report.calibration.signals import uses_a_signal
-from mesa_gabm.reddit.report.summary import subreddit_of
+from mesa_gabm.reddit.report.summary import data_of
 from mesa_gabm.reporting.blocks import Json, figure
 from mesa_gabm.reporting.finding import Finding, counted, listed
 from mesa_gabm.runs import Run
@@ -14,7 +14,7 @@ def calibration_finding(run: Run) -> Finding:
     parameters, tests = run.info["parameters"], run.metrics.get("signal_test", {})
     cases = sum(found["cases"] for found in (tests or run.metrics["agency"] or {}).values())
     tested = (
-        f"Nothing was simulated: agents that had learned from {subreddit_of(run.info)} up to "
+        f"Nothing was simulated: agents that had learned from {data_of(run.info)} up to "
         f"{parameters['cutoff'][:10]} were asked, {with_language(run)}, to predict {counted(cases, 'real decision')} "
         f"of the {figure(parameters['hours'])} hours that followed."
     )
@@ -26,7 +26,7 @@ def calibration_finding(run: Run) -> Finding:
     ]
     basis = listed(["the usual rates", *weights_in_words(*names)])
     rests = f"; a simulation with these settings would rest on {basis}" * bool(tests)
-    change = f"This tests prediction and shows no effect of any change{rests}."
+    change = f"This tests prediction, and says nothing about the effect of a change{rests}."
     return Finding(tested, _predictions(tests) if tests else _opinion(run.metrics["agency"] or {}), change)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from mesa_gabm.calibration import RateTest
+from mesa_gabm.reddit.report.calibration.signals import uses_a_signal
 from mesa_gabm.reporting.blocks import excerpt
 from mesa_gabm.reporting.style import COLOURS, caption, label_rows, legend, literal, nothing_yet, palette
 
@@ -35,7 +36,9 @@ def plot_gains(findings: Mapping[str, Mapping[str, Any]], ax: "Axes") -> "Axes":
     return caption(
         ax,
         "How much better than the rates alone agents predict real decisions that they had not seen, as each signal is "
-        "added. A gain is clear where its line, the 95% interval, lies right of 0.",
+        "added. A gain is clear where its line, the 95% interval, lies right of 0."
+        + " Here no signal is in use, so every gain is 0."
+        * (not any(map(uses_a_signal, findings.values()))),
     )
 
 
