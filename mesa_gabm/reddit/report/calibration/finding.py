@@ -46,10 +46,10 @@ def _predictions(tests: Json) -> str:
             verdict = "did better in" if gain["low"] > 0 else "did worse in"
             label += f" ({math.expm1(gain['mean']):+.1%})"
         verdicts.setdefault(verdict, []).append(label)
-    clauses = "; ".join(f"{verdict} {listed(names)}" for verdict, names in sorted(verdicts.items()))
+    clauses = ", and ".join(f"{verdict} {listed(names)}" for verdict, names in sorted(verdicts.items()))
     is_clear = verdicts.keys() & {"did better in", "did worse in"}
-    percent = ", where a percentage is the typical change in the probability given to the real choice" * bool(is_clear)
-    return f"Beside agents that know only people's usual rates{percent}, they {clauses}."
+    percent = "; a percentage is the typical change in the probability given to the real choice" * bool(is_clear)
+    return f"By kind of decision, and beside agents that know only people's usual rates, they {clauses}{percent}."
 
 
 def _opinion(agency: Json) -> str:
