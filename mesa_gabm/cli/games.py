@@ -52,8 +52,7 @@ def games(
     """Predict what people would do in a game, and compare the players with each other and with real people."""
     from mesa_gabm.cli.display import console, progress_bar, show, show_usage
     from mesa_gabm.games import GameModel
-    from mesa_gabm.games.report.forecast import summarise_forecast
-    from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
+    from mesa_gabm.games.report.summary import summarise_run
     from mesa_gabm.games.settings import split_parameters
     from mesa_gabm.runs import RunFolder
     from mesa_gabm.runs.report import evidence
@@ -96,9 +95,7 @@ def games(
             progress.advance(progress.task_ids[0])
         progress.update(progress.task_ids[0], description="Scoring")
         run = folder.save(model)
-    show(summarise_forecast(run.metrics))
-    show(summarise_humans(run.metrics["humans"]))
-    show(summarise_paper(run.metrics["paper"]))
+    show(summarise_run(run))
     show(evidence(run))
     show_usage(model.usage, run.info["spent"])
     console.print(f"Saved in {out}. To read it, open {out / 'report.html'}")
@@ -120,7 +117,7 @@ def compare(
     """Score a finished games run against new human data, refitting nothing."""
     from mesa_gabm import compare_run
     from mesa_gabm.cli.display import console, show
-    from mesa_gabm.games.report.summary import summarise_humans
+    from mesa_gabm.games.report.summary import summarise_comparison
     from mesa_gabm.games.settings import chosen_games
     from mesa_gabm.runs import RunFolder
     from mesa_gabm.studies.references import resolved
@@ -131,7 +128,7 @@ def compare(
     if unknown := [key for key in design if key not in known]:
         raise InputError(f"{unknown[0]!r} is no parameter of a game.")
     scores = compare_run(run, humans, chosen, options.pairs(columns, "--column"), app, **design)
-    show(summarise_humans(scores))
+    show(summarise_comparison(scores))
     content = json.dumps(scores, indent=2, allow_nan=False).encode()
     # Named by its content, so that no comparison replaces another.
     name = f"comparison-{sha256(content).hexdigest()[:8]}.json"

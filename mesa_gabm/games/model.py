@@ -246,6 +246,14 @@ class GameModel(GenerativeModel):
         return basis.findings(kind) if basis else {}
 
     def plays(self) -> pd.DataFrame:
+        """Every move so far, with a row for each. A run folder keeps it as `plays.parquet`.
+
+        Returns:
+            The columns `game`, `population`, `player` and `role` say who moved, and `session`, `match`, `group`
+            and `round` where. `action` is in the game's units, and 1 stands for cooperate, accept or B. `payoff`
+            is the points from that move, after any sanctions. `offer` is what a responder was offered, and
+            `belief` what a stylised player expected of the others, as a share. Both are empty elsewhere.
+        """
         return plays_table(self.datacollector.tables["plays"])
 
     @cached_property

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mesa_gabm.games.evaluation.plays import by_population
 from mesa_gabm.games.humans.experiments import differences
+from mesa_gabm.games.humans.tables import differences_from
 from mesa_gabm.games.players.populations import Population
 from mesa_gabm.games.rules import Game
 from mesa_gabm.games.weights import Weights
@@ -108,5 +109,5 @@ def _compared(basis: Basis, game: Game, kind: str) -> list[dict[str, Any]]:
         return []
     means, counts = np.array(list(experiment.summary.by_round.values())).T
     people = max(len(one.sample) for one in experiment.summary.measures.values())
-    differs, mean = differences(experiment.designs, game), float(np.average(means, weights=counts))
+    differs, mean = differences_from(experiment, game), float(np.average(means, weights=counts))
     return [{"name": experiment.source, "differs": differs, "people": people, "mean": mean}]

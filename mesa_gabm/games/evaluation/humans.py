@@ -12,7 +12,7 @@ from mesa_gabm.games.evaluation.plays import by_population
 from mesa_gabm.games.humans import Experiment, Setup
 from mesa_gabm.games.humans.experiments import differences
 from mesa_gabm.games.humans.summary import Measure, Summary, per_person, percent
-from mesa_gabm.games.humans.tables import published_figures
+from mesa_gabm.games.humans.tables import differences_from, published_figures
 from mesa_gabm.games.players.populations import BASELINE, HUMANS
 from mesa_gabm.games.rules import Game
 
@@ -29,7 +29,7 @@ def against_humans(
         found[kind] = {
             "source": experiment.source,
             "split": experiment.split,
-            "extrapolation": differences(experiment.designs, game),
+            "extrapolation": differences_from(experiment, game),
             "measures": {
                 name: {HUMANS: _describe(measure.sample)}
                 | {population: _score(own[name], name, measure) for population, own in people.items() if name in own}

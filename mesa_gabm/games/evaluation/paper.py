@@ -42,6 +42,7 @@ def _dynamics(plays: pd.DataFrame) -> dict[str, Any]:
         by_round, believes = (own.groupby("round")[["action", "accuracy"]].mean(), own["accuracy"].notna().any())
         found[population] = {
             "cooperation": by_round["action"].tolist(),
+            "moves": own.groupby("round").size().tolist(),
             "convergence_round": convergence_round(by_round["action"]),
             "belief_accuracy": float(own["accuracy"].mean()) if believes else None,
             "belief_accuracy_by_round": by_round["accuracy"].tolist() if believes else None,

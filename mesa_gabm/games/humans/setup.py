@@ -14,14 +14,13 @@ from mesa_gabm.games.humans.experiments import (
     Design,
     Experiment,
     agrees,
-    differences,
     experiments_in,
     nearest,
     treatments_of,
     with_halves,
 )
 from mesa_gabm.games.humans.files import HumanData
-from mesa_gabm.games.humans.tables import borrows_rates, shipped_designs, shipped_experiments, side_rates
+from mesa_gabm.games.humans.tables import borrows_rates, differences_from, shipped_designs, shipped_experiments, side_rates
 from mesa_gabm.games.players.rates import Targets
 from mesa_gabm.games.rules import ChosenGame, Game
 
@@ -84,18 +83,13 @@ class Setup:
         used = [*self.calibration.values(), *self.comparison.values()]
         return sha256("".join(one.model_dump_json(exclude={"source"}) for one in used).encode()).hexdigest()
 
-    def _extrapolation(self, experiment: Experiment) -> list[str]:
-        if borrows_rates(self.game) and experiment in shipped_experiments(self.game, experiment.kind):
-            return [f"the rates are those of the {self.game.human_table} game"]
-        return differences(experiment.designs, self.game)
-
     def provenance(self) -> dict[str, Any]:
         return {
             kind: {
                 "source": one.source,
                 "fingerprints": one.fingerprints,
                 "split": one.split,
-                "extrapolation": self._extrapolation(one),
+                "extrapolation": differences_from(one, self.game),
             }
             for kind, one in self.calibration.items()
         }

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from mesa_gabm.errors import InputError
-from mesa_gabm.games.humans.experiments import Design, Experiment
+from mesa_gabm.games.humans.experiments import Design, Experiment, differences
 from mesa_gabm.games.players.rates import StateRates
 from mesa_gabm.games.rules import Game
 
@@ -47,6 +47,16 @@ def shipped_experiments(game: Game, kind: str) -> list[Experiment]:
     if borrows_rates(game):
         return [one.model_copy(update={"treatment": {}, "designs": [{}]}) for one in found[-1:]]
     return found
+
+
+def differences_from(experiment: Experiment, game: Game) -> list[str]:
+    """How a run differs from an experiment. A shipped one had no option, such as punishment, that it does not name."""
+    if experiment not in shipped_experiments(game, experiment.kind):
+        return differences(experiment.designs, game)
+    if borrows_rates(game):
+        return [f"the rates are those of the {game.human_table} game"]
+    off = {name: field.default for name, field in type(game).model_fields.items() if not field.default}
+    return differences([own | {name: off[name] for name in off if name not in own} for own in experiment.designs], game)
 
 
 def published_figures(game: Game) -> dict[str, Any] | None:

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from mesa_gabm.games.report.figures import game_panels, panels_so_far
-from mesa_gabm.games.report.forecast import summarise_forecast
-from mesa_gabm.games.report.summary import summarise_humans, summarise_paper
+from mesa_gabm.games.report.averages import averages, summarise_averages
+from mesa_gabm.games.report.figures import game_panels, human_panels
+from mesa_gabm.games.report.finding import games_finding
+from mesa_gabm.games.report.paper import summarise_paper
+from mesa_gabm.games.report.players import describe_players
+from mesa_gabm.games.report.summary import game_by_game, overview
+from mesa_gabm.games.report.terms import terms_of
+from mesa_gabm.reporting.finding import Finding
 from mesa_gabm.reporting.blocks import Block, Json
 from mesa_gabm.reporting.figures import Panel
 from mesa_gabm.reporting.report import Sections
@@ -22,17 +27,28 @@ class GamesDomain(Domain):
         return "paper" in run.metrics and "plays" in run.tables
 
     def title(self, run: Run) -> str:
-        return "Games"
+        first, *others = run.metrics["humans"]
+        return "Games" if others else terms_of(first).title
+
+    def finding(self, run: Run) -> Finding:
+        return games_finding(run, [run.metrics])
+
+    def study_finding(self, run: Run, controls: Sequence[Json]) -> Finding:
+        return games_finding(run, controls)
+
+    def study_closeness(self, run: Run, controls: Sequence[Json]) -> Iterable[Block]:
+        found = averages([one["humans"] for one in controls])
+        return [describe_players(run), *summarise_averages(found, len(controls))]
 
     def closeness(self, run: Run) -> Iterable[Block]:
         if run.info["finished"]:
-            return [*summarise_forecast(run.metrics), *summarise_humans(run.metrics["humans"])]
+            return [*overview(run), *game_by_game(run)]
         return ["People played to the end, so until the players have too, only first moves and rounds are compared."]
 
     def figures(self, run: Run) -> Mapping[str, Sequence[Panel]]:
         if run.info["finished"]:
             return {f"figure-{name}": panels for name, panels in game_panels(run.metrics).items()}
-        return {"figure-humans": list(panels_so_far(run.metrics["humans"]))}
+        return {"figure-humans": list(human_panels(run.metrics["humans"], finished=False))}
 
     def sections(self, run: Run) -> Sections:
         return {"The games paper's analysis": summarise_paper(run.metrics["paper"])}

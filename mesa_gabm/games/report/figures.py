@@ -4,67 +4,96 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from mesa_gabm.games.players.populations import HUMANS
 from mesa_gabm.games.report import plots
-from mesa_gabm.games.rules import GAMES, Game
+from mesa_gabm.games.report.averages import shared_measure
+from mesa_gabm.games.report.humans import openings_note
+from mesa_gabm.games.report.paper import DISTANCES
+from mesa_gabm.games.report.terms import capitalised, terms_of
 from mesa_gabm.reporting.blocks import Json
 from mesa_gabm.reporting.figures import Panel
+from mesa_gabm.reporting.style import caption, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_OTHER_RULES = "The people played by other rules, so a gap need not be an error."
 
-def _labelled(panel: Panel, **labels: str) -> Panel:
+
+def _labelled(panel: Panel, *notes: str, **labels: str) -> Panel:
+    """With these labels, and with the notes after its own caption."""
+
     def draw(ax: "Axes") -> None:
         panel(ax)
-        ax.set(**labels)
+        ax.set(**{name: literal(capitalised(text)) for name, text in labels.items()})
+        caption(ax, " ".join(filter(None, [str(ax.get_label()), *notes])))
 
     return draw
 
 
 def game_panels(metrics: Json) -> dict[str, Sequence[Panel]]:
-    """By name, the run's play beside the humans', and those of the paper's six figures that it can give."""
+    """By name, the run's play beside the humans', its prediction, and those of the paper's six figures that add to them."""
     paper = metrics["paper"]
+    figures: dict[str, Sequence[Panel]] = {
+        "humans": list(human_panels(metrics["humans"])),
+        "prediction": list(_prediction_panels(metrics.get("prediction", {}))),
+    }
     compared = any(game["distances"] for game in paper["games"].values())
     ranked = any(game["complexity"] is not None for game in paper["games"].values())
     believes = any(own["belief_accuracy"] for own in paper["dilemma"].values())
-    distance = [
-        partial(plots.plot_distance, paper, distance=name)
-        for name in ("mean_gap", "ks", "wasserstein", "jensen_shannon", "cohens_d")
-    ]
-    figures: dict[str, Sequence[Panel]] = {
-        "humans": list(_human_panels(metrics["humans"])),
+    distance = [partial(plots.plot_distance, paper, distance=name) for name in DISTANCES]
+    # With no second population, a game that is drawn beside people needs no second histogram.
+    drawn = {name for name, game in metrics["humans"].items() if any(map(shared_measure, game["decisions"].values()))}
+    drawn |= {name for name, game in metrics.get("prediction", {}).items() if game["weights"]}
+    return figures | {
         "1-fidelity": [partial(plots.plot_fidelity, paper)] * (compared and ranked),
-        "2-means": [partial(plots.plot_means, paper), *distance[:compared]],
+        "2-means": [partial(plots.plot_means, paper), *distance[:compared]] * (compared or len(paper["games"]) > 1),
         "3-cooperation": [partial(plots.plot_cooperation, paper)] * bool(paper["dilemma"]),
         "4-beliefs": [partial(plots.plot_beliefs, paper)] * believes,
         "5-distributions": [
             _labelled(
                 partial(plots.plot_histograms, game["histograms"], largest=game["range"]),
-                title=name,
-                xlabel=GAMES.get(name, Game).measured,
+                title=f"{terms_of(name).name}: players",
+                xlabel=terms_of(name).measured,
             )
             for name, game in paper["games"].items()
+            if compared or name not in drawn
         ],
         "6-divergences": distance[1:] * compared,
     }
-    return figures
 
 
-def panels_so_far(humans: Json) -> Iterator[Panel]:
-    """The comparisons with people that hold for a game in progress."""
-    return _human_panels(humans, shown=slice(1))
-
-
-def _human_panels(humans: Json, shown: slice = slice(-1, None)) -> Iterator[Panel]:
+def human_panels(humans: Json, finished: bool = True) -> Iterator[Panel]:
+    """People played to the end, so of a game in progress only first moves and rounds are compared."""
     for name, game in humans.items():
         for kind, decision in game["decisions"].items():
-            title = f"{name}: {kind}" + (" (extrapolation)" if decision["extrapolation"] else "")
-            for measure, scores in list(decision["measures"].items())[shown]:
-                histograms = {population: score["histogram"] for population, score in scores.items()}
+            terms, rules = terms_of(name), _OTHER_RULES * bool(decision["extrapolation"])
+            amount = terms.amount(kind)
+            measure = (shared_measure(decision) if finished else None) or "first"
+            if scores := decision["measures"].get(measure):
                 yield _labelled(
-                    partial(plots.plot_histograms, histograms),
-                    title=title,
-                    xlabel=f"A player's {measure} action, in % of the range",
+                    partial(plots.plot_histograms, {who: own["histogram"] for who, own in scores.items()}),
+                    f"Each counts once, by their {'very first' if measure == 'first' else 'mean'} move.",
+                    f"The bars are {scores[HUMANS]['people']:,} real people.",
+                    rules,
+                    title=f"{terms.name}: players and people",
+                    xlabel=f"{'first ' * (measure == 'first')}{amount.label}",
                 )
-            if kind != "response" and len(decision["by_round"]["humans"]) > 1:
-                yield _labelled(partial(plots.plot_rounds, decision), title=title)
+            if kind != "response" and len(decision["by_round"][HUMANS]) > 1:
+                yield _labelled(
+                    partial(plots.plot_rounds, decision),
+                    openings_note(decision),
+                    rules,
+                    title=f"{terms.name}: by round",
+                    ylabel=amount.label,
+                )
+
+
+def _prediction_panels(prediction: Json) -> Iterator[Panel]:
+    for name, game in prediction.items():
+        for kind, decision in game["decisions"].items() if game["weights"] else ():
+            yield _labelled(
+                partial(plots.plot_prediction, decision),
+                title=f"{terms_of(name).name}: prediction",
+                xlabel=terms_of(name).amount(kind).label,
+            )

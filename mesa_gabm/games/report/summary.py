@@ -1,86 +1,70 @@
-"""A games run beside real people, and the games paper's analysis."""
+"""A games run in words, for the report and the terminal."""
 
 from collections.abc import Iterator
 
-from mesa_gabm.reporting.blocks import Heading, Json, Table, Words, figure, interval, new_table
+from mesa_gabm.games.report.averages import averages, summarise_averages
+from mesa_gabm.games.report.finding import games_finding, how_close
+from mesa_gabm.games.report.forecast import summarise_forecast, warnings_of
+from mesa_gabm.games.report.humans import explain_tables, summarise_humans
+from mesa_gabm.games.report.paper import summarise_paper
+from mesa_gabm.games.report.players import describe_players
+from mesa_gabm.games.report.rules import describe_rules
+from mesa_gabm.games.report.terms import terms_of
+from mesa_gabm.reporting.blocks import Heading, Json, Words, new_table
+from mesa_gabm.runs import Run
 
 
-def summarise_paper(paper: Json) -> Iterator[Words]:
-    for population, trend in paper["trend"].items():
-        title = f"{population} against {paper['reference']}"
-        scores = new_table("Game", "Means", "Gap / range", "KS", "Fidelity (95%)", title=title)
-        divergences = new_table("Game", "Wasserstein", "Jensen-Shannon", "Cohen's d", "Spread ratio")
-        for name, game in paper["games"].items():
-            if own := game["distances"].get(population):
-                means = f"{figure(game['means'][population])} vs {figure(game['means'][paper['reference']])}"
-                span = " ({:.2f} to {:.2f})".format(*own["intervals"]["fidelity"]) if own["intervals"] else ""
-                scores.add_row(
-                    name, means, f"{own['mean_gap']:.3f}", f"{own['ks']:.3f}", f"{own['fidelity']:.3f}{span}"
-                )
-                divergences.add_row(
-                    name, *(figure(own[key]) for key in ("wasserstein", "jensen_shannon", "cohens_d", "spread_ratio"))
-                )
-        yield from (scores, divergences)
-        if trend:
-            yield f"Fidelity against complexity: r = {trend['r']:.3f}, p = {trend['p']:.2f}."
-    for population, own in paper["dilemma"].items():
-        converged = f"converge in round {own['convergence_round']}" if own["convergence_round"] else "do not converge"
-        accuracy = f", with a belief accuracy of {own['belief_accuracy']:.3f}" if own["belief_accuracy"] else ""
-        yield f"In the dilemma, {population} players {converged}{accuracy}."
+def overview(run: Run) -> Iterator[Words]:
+    yield describe_players(run)
+    yield from summarise_averages(averages([run.metrics["humans"]]))
 
 
-def summarise_humans(humans: Json) -> Iterator[Words]:
+def game_by_game(run: Run) -> Iterator[Words]:
+    yield from explain_tables(run.metrics["humans"])
+    for name, game in run.metrics["humans"].items():
+        yield Heading(terms_of(name).title)
+        yield from describe_rules(name, run.info["parameters"]["games"][name])
+        yield from summarise_forecast(run.metrics, name)
+        yield from _sanctions(run, name)
+        yield from summarise_humans(name, game)
+
+
+def summarise_run(run: Run) -> Iterator[Words]:
+    """For the terminal. Of several games, the details are left to the report."""
+    yield from games_finding(run, [run.metrics])
+    yield ""
+    yield from overview(run)
+    if len(run.metrics["humans"]) == 1:
+        yield from game_by_game(run)
+    else:
+        for name, game in run.metrics["humans"].items():
+            prediction = run.metrics.get("prediction", {}).get(name)
+            notes = [*game.get("caveats", ()), *(warnings_of(prediction) if prediction else ())]
+            yield from (f"{terms_of(name).title}: {note}" for note in notes)
+        yield "The report has each game's tables, and the intervals of any predictions."
+    yield from summarise_paper(run.metrics["paper"], brief=True)
+
+
+def summarise_comparison(humans: Json) -> Iterator[Words]:
+    """What `compare_run` returns."""
+    if found := averages([humans]):
+        yield f"The run's plays are set beside new people, and nothing is refitted. {how_close(found)}"
     for name, game in humans.items():
-        yield Heading(name)
-        yield from game.get("caveats", ())
-        for source, notes in game["reading"].items():
-            yield f"{source}: {'; '.join(f'{count:,} {note}' for note, count in notes.items()) or 'every row used'}."
-        for kind, own in game["calibration"].items():
-            if _origin(own) != _origin(game["decisions"].get(kind, {"source": "", "extrapolation": []})):
-                yield f"Rates for {kind}: {_origin(own)}"
-        for kind, decision in game["decisions"].items():
-            people = "Humans, taken to be unseen," if decision["split"] is None else "Held-out humans"
-            yield f"{people} for {kind}: {_origin(decision)}"
-            yield _measures(decision) if decision["measures"] else _states(decision)
-        for kind, losses in game["log_loss"].items():
-            table = new_table(
-                "Selector",
-                "Log loss (95%)",
-                "Gain over puppeteered",
-                title=f"{kind}: {losses['decisions']:,} real decisions",
-            )
-            for selector, loss in losses["selectors"].items():
-                table.add_row(selector, interval(loss), interval(loss["gain"]))
-            yield table
-        if published := game["published"]:
-            yield f"{published['note']} {_origin(published)}"
-            table = new_table("", *(measure.replace("_", " ") for measure in published["figures"]["humans"]))
-            for population, figures in published["figures"].items():
-                table.add_row(population, *map(figure, figures.values()))
-            yield table
+        yield Heading(terms_of(name).title)
+        yield from summarise_humans(name, game)
+    yield from explain_tables(humans)
 
 
-def _origin(data: Json) -> str:
-    return f"{data['source']}." + (
-        f" Extrapolation: {'; '.join(data['extrapolation'])}." if data["extrapolation"] else ""
-    )
-
-
-def _measures(decision: Json) -> Table:
-    table = new_table("Measure", "Players", "n", "Mean %", "Wasserstein", "Human floor", "Spread ratio")
-    for measure, scores in decision["measures"].items():
-        for population, own in scores.items():
-            figures = (figure(own.get(key)) for key in ("people", "mean", "wasserstein", "floor", "spread_ratio"))
-            table.add_row(measure if population == "humans" else "", population, *figures)
-    return table
-
-
-def _states(decision: Json) -> Table:
-    populations = decision["by_state"]
-    table = new_table("Offer", *populations)
-    for state in sorted(populations["humans"]):
-        table.add_row(
-            state.rpartition(", ")[2] if state.endswith("%") else state,
-            *(figure(own[state][0] if state in own else None) for own in populations.values()),
-        )
-    return table
+def _sanctions(run: Run, name: str) -> Iterator[Words]:
+    given = run.tables.get("sanctions")
+    if given is None or not {"kind", "cost", "impact"} <= set(given) or (own := given[given["game"] == name]).empty:
+        return
+    turns = run.plays[run.plays["game"] == name].groupby("population").size()
+    title = "Punishment and reward, for one player in one round"
+    table = new_table("Who", "Kind", "Gives any (%)", "Points spent", "Change in others' points", title=title)
+    for (population, kind), rows in own.groupby(["population", "kind"], sort=False):
+        givers = len(rows.drop_duplicates(["player", "match", "round"]))
+        totals = 100 * givers, rows["cost"].sum(), rows["impact"].sum()
+        table.add_row(population, kind, *(f"{total / turns[population]:.3g}" for total in totals))
+    yield table
+    yield "These sanctions are compared with no real people's."

@@ -21,7 +21,6 @@ class Bargaining(OfferGame):
 
     published = "bargaining"
     complexity = 13
-    measured = "Opening demand"
     delta: float = Field(0.9, gt=0, le=1)
     second_delta: float | None = Field(None, gt=0, le=1)
     # So many that, as in Rubinstein's game, it hardly matters who has the last word.

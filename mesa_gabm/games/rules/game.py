@@ -50,7 +50,6 @@ class Game(Checked, ABC):
     side_table: ClassVar[str | None] = None
     published: ClassVar[str | None] = None
     complexity: ClassVar[int | None] = None
-    measured: ClassVar[str] = "A player's mean action"
     traces_cooperation: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
