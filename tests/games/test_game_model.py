@@ -207,9 +207,9 @@ def test_the_command_gives_the_papers_tables_and_figures(tmp_path, monkeypatch, 
         == 0
     )
     printed, run = capsys.readouterr().out, load_run(tmp_path)
-    assert all(
-        part in printed for part in ("Fidelity against complexity", "published aggregates only", "Extrapolation")
-    )
+    assert printed.startswith("In this simulation, 24 human-like and 24 llm-like players")
+    assert "Fidelity against complexity" in printed and "Extrapolation" in printed
+    assert "published aggregates only" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert len(list(tmp_path.glob("figure-[1-6]-*.png"))) == 6 and run.info["engine"] is None
     assert [run.info["parameters"]["games"][name]["pie"] for name in ("ultimatum", "bargaining")] == [10, 50]
 

@@ -76,7 +76,7 @@ def test_the_interval_adds_the_error_on_unseen_designs_to_chance(weights):
 
 
 def test_a_design_outside_the_range_names_its_parameter(weights):
-    words = summarise_forecast(played(9, weights=weights).metrics())
+    words = summarise_forecast(played(9, weights=weights).metrics(), "volunteer")
     assert any("prize is 9 here and was 0 to 4" in one for one in words if isinstance(one, str))
 
 

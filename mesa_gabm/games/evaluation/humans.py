@@ -11,7 +11,7 @@ from mesa_gabm.games.evaluation.distances import distances, intervals
 from mesa_gabm.games.evaluation.plays import by_population
 from mesa_gabm.games.humans import Experiment, Setup
 from mesa_gabm.games.humans.experiments import differences
-from mesa_gabm.games.humans.summary import Measure, Summary, per_person, percent
+from mesa_gabm.games.humans.summary import Measure, Summary, by_tenths, per_person, percent
 from mesa_gabm.games.humans.tables import differences_from, published_figures
 from mesa_gabm.games.players.populations import BASELINE, HUMANS
 from mesa_gabm.games.rules import Game
@@ -54,7 +54,7 @@ def _describe(sample: np.ndarray) -> dict[str, Any]:
     return {
         "people": len(sample),
         "mean": float(sample.mean()),
-        "histogram": np.histogram(sample, 11, (-5, 105))[0].tolist(),
+        "histogram": by_tenths(sample),
     }
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import scipy
 
 from mesa_gabm.games.evaluation.distances import distances, intervals
 from mesa_gabm.games.evaluation.plays import by_population
-from mesa_gabm.games.humans.summary import per_person
+from mesa_gabm.games.humans.summary import by_tenths, per_person, percent
 from mesa_gabm.games.rules import Game
 
 _SETTLED = 0.05
@@ -60,10 +59,7 @@ def paper_analysis(games: Sequence[Game], plays: pd.DataFrame, populations: Sequ
             "complexity": game.complexity,
             "range": largest,
             "means": {name: float(own["value"].mean()) for name, own in people.items()},
-            "histograms": {
-                name: np.histogram(own["value"], 11, (-0.05 * largest, 1.05 * largest))[0].tolist()
-                for name, own in people.items()
-            },
+            "histograms": {name: by_tenths(percent(own["value"] / largest)) for name, own in people.items()},
             "distances": {
                 name: _compare(people[populations[0]], people[name], largest)
                 for name in populations[1:]

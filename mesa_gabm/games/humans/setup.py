@@ -20,7 +20,13 @@ from mesa_gabm.games.humans.experiments import (
     with_halves,
 )
 from mesa_gabm.games.humans.files import HumanData
-from mesa_gabm.games.humans.tables import borrows_rates, differences_from, shipped_designs, shipped_experiments, side_rates
+from mesa_gabm.games.humans.tables import (
+    borrows_rates,
+    differences_from,
+    shipped_designs,
+    shipped_experiments,
+    side_rates,
+)
 from mesa_gabm.games.players.rates import Targets
 from mesa_gabm.games.rules import ChosenGame, Game
 

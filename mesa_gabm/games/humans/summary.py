@@ -54,6 +54,11 @@ def percent(shares: pd.Series) -> np.ndarray:
     return np.rint(100 * shares.to_numpy()).astype(int)
 
 
+def by_tenths(percents: np.ndarray) -> list[int]:
+    """How many lie nearest to 0, 10, ..., 100. Whole percents keep rounding errors from deciding a tie."""
+    return np.histogram(percents, 11, (-5, 105))[0].tolist()
+
+
 class Measure(BaseModel):
     """How many people had each share, in percent, and the human-against-human distance by sample size."""
 

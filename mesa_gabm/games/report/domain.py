@@ -9,9 +9,9 @@ from mesa_gabm.games.report.paper import summarise_paper
 from mesa_gabm.games.report.players import describe_players
 from mesa_gabm.games.report.summary import game_by_game, overview
 from mesa_gabm.games.report.terms import terms_of
-from mesa_gabm.reporting.finding import Finding
 from mesa_gabm.reporting.blocks import Block, Json
 from mesa_gabm.reporting.figures import Panel
+from mesa_gabm.reporting.finding import Finding
 from mesa_gabm.reporting.report import Sections
 from mesa_gabm.runs import Domain, Run
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mesa_gabm.games.players.populations import HUMANS
+from mesa_gabm.games.players.populations import BASELINE, HUMANS
 from mesa_gabm.games.report import plots
 from mesa_gabm.games.report.averages import shared_measure
 from mesa_gabm.games.report.humans import openings_note
 from mesa_gabm.games.report.paper import DISTANCES
+from mesa_gabm.games.report.players import YARDSTICK
 from mesa_gabm.games.report.terms import capitalised, terms_of
 from mesa_gabm.reporting.blocks import Json
 from mesa_gabm.reporting.figures import Panel
@@ -32,7 +33,7 @@ def _labelled(panel: Panel, *notes: str, **labels: str) -> Panel:
 
 
 def game_panels(metrics: Json) -> dict[str, Sequence[Panel]]:
-    """By name, the run's play beside the humans', its prediction, and those of the paper's six figures that add to them."""
+    """By name, the run beside the humans, its prediction, and those of the paper's six figures that add to them."""
     paper = metrics["paper"]
     figures: dict[str, Sequence[Panel]] = {
         "humans": list(human_panels(metrics["humans"])),
@@ -65,6 +66,7 @@ def game_panels(metrics: Json) -> dict[str, Sequence[Panel]]:
 
 def human_panels(humans: Json, finished: bool = True) -> Iterator[Panel]:
     """People played to the end, so of a game in progress only first moves and rounds are compared."""
+    yardstick = iter([YARDSTICK])
     for name, game in humans.items():
         for kind, decision in game["decisions"].items():
             terms, rules = terms_of(name), _OTHER_RULES * bool(decision["extrapolation"])
@@ -75,6 +77,7 @@ def human_panels(humans: Json, finished: bool = True) -> Iterator[Panel]:
                     partial(plots.plot_histograms, {who: own["histogram"] for who, own in scores.items()}),
                     f"Each counts once, by their {'very first' if measure == 'first' else 'mean'} move.",
                     f"The bars are {scores[HUMANS]['people']:,} real people.",
+                    next(yardstick, "") if BASELINE in scores else "",
                     rules,
                     title=f"{terms.name}: players and people",
                     xlabel=f"{'first ' * (measure == 'first')}{amount.label}",

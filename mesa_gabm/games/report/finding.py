@@ -18,6 +18,8 @@ def games_finding(run: Run, metrics: Sequence[Json]) -> Finding:
         close = "The run is not finished and the real people played to the end, so it is too early to compare them."
     elif found := averages([one["humans"] for one in metrics]):
         close = how_close(found, len(metrics))
+        if run.info["parameters"].get("interventions"):
+            close = f"{close[:-1]}; the people had none of the run's interventions."
     else:
         close = _unmeasured(run.metrics)
     return Finding(simulated, close, _change(run))
@@ -26,12 +28,11 @@ def games_finding(run: Run, metrics: Sequence[Json]) -> Finding:
 def _simulated(run: Run) -> str:
     games, names = run.info["parameters"]["games"], list(kinds_of_player(run))
     sizes = run.plays.groupby(["game", "population"])["player"].nunique()
-    size = f"{sizes.max():,} " if len(sizes) else ""
+    size = f"{_span(sizes.tolist())} " if len(sizes) else ""
     who = listed(f"{size}{name}" for name in names)
-    about = "up to " * (sizes.nunique() > 1)
     played = listed(f"the {terms_of(name).name}{_sanctions(own)}" for name, own in games.items())
     mixed = " in mixed groups" * (run.info["parameters"]["mixed"] and len(names) > 1)
-    return f"In this simulation, {about}{who} players played {played}{mixed}"
+    return f"In this simulation, {who} players played {played}{mixed}"
 
 
 def _sanctions(parameters: Json) -> str:
@@ -64,20 +65,23 @@ def how_close(found: Sequence[Average], runs: int = 1) -> str:
     spans = []
     for name in dict.fromkeys(name for one in found for name in one.gaps):
         gaps = [one.gaps[name] for one in found if name in one.gaps]
-        span = " to ".join(dict.fromkeys(f"{gap:.0f}" for gap in (min(gaps), max(gaps))))
-        spans.append(f"{span} points for {name} players")
+        spans.append(f"from the {name} players' by {_span(gaps)} points")
     other = sum(one.other_rules for one in found)
-    rules = "who played by the same rules"
+    rules = "under the same rules"
     if other:
-        rules = f"but in {'all' if other == len(found) else other} of them the people played by other rules"
+        rules = f"but in {'all' if other == len(found) else other} of these the people played by other rules"
     return capitalised(
-        f"{over}on a scale from 0 to 100, the average choice in {len(found)} kinds of decision differed by "
-        f"{listed(spans)} from that of real people, {rules}."
+        f"{over}in {len(found)} kinds of decision, each on a scale from 0 to 100, real people's average differed "
+        f"{listed(spans)}, {rules}."
     )
 
 
+def _span(values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{value:,.0f}" for value in (min(values), max(values))))
+
+
 def _one_decision(one: Average) -> str:
-    players = listed(f"{one.amount.of(one.means[name])} for {name} players" for name in one.gaps)
+    players = listed(f"{one.amount.of(one.means[name])} for the {name} players" for name in one.gaps)
     people = f"{one.people:,} real people" if one.people else "real people"
     said = f"the average {one.amount.noun} was {players}, against {one.amount.of(one.real)} for {people} who played by"
     if one.other_rules:
@@ -95,7 +99,9 @@ def _unmeasured(metrics: Json) -> str:
         return "The real people's play allows no comparison of averages, so see the tables for how close the run came."
     said = "No real people's play was at hand to compare with, so how close this run came is not measured"
     if errors := [own["design_error"] for *_, own in _weighted(metrics)]:
-        return f"{said}; on other real experiments such predictions erred by about {100 * max(errors):.0f} points in 100."
+        return (
+            f"{said}; on other real experiments such predictions erred by about {100 * max(errors):.0f} points in 100."
+        )
     return f"{said}."
 
 

@@ -12,8 +12,8 @@ def summarise_forecast(metrics: Json, name: str) -> Iterator[Words]:
         return
     yield from warnings_of(game)
     for kind, decision in game["decisions"].items():
-        title = f"Prediction for {terms_of(name).amount(kind).label}, as the mean of all moves"
-        table = new_table("Who", "Mean (95% interval)", "Its rules, where they differ", title=title)
+        title = f"Prediction for {terms_of(name).amount(kind).label}, over all moves"
+        table = new_table("Who", "Mean (95% interval)", "Their rules, where they differ", title=title)
         for population, own in decision["means"].items():
             span = "" if own["low"] is None else f" ({100 * own['low']:.1f} to {100 * own['high']:.1f})"
             table.add_row(f"{population} players", f"{100 * own['mean']:.1f}{span}", "")
@@ -24,8 +24,7 @@ def summarise_forecast(metrics: Json, name: str) -> Iterator[Words]:
         if not any(row[-1] for row in table.rows):
             table.headers, table.rows = table.headers[:-1], [row[:-1] for row in table.rows]
         yield table
-    notes = ((who, own["note"]) for one in game["decisions"].values() for who, own in one["means"].items())
-    yield from (f"For the {who} players: {note}" for who, note in dict.fromkeys(notes))
+        yield from (f"For the {who} players: {own['note']}" for who, own in decision["means"].items())
     if game["weights"]:
         yield (
             "Weights say how much each rule moves people's choices, and a design is one set of rules. The weights were "

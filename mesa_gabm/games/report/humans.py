@@ -43,12 +43,17 @@ def summarise_humans(name: str, game: Json) -> Iterator[Words]:
     for kind, own in game["calibration"].items():
         compared = game["decisions"].get(kind, {})
         if any(own[key] != compared.get(key) for key in ("source", "extrapolation")):
-            differs = f" Extrapolation: {their_rules(name, own['extrapolation'])}." * bool(own["extrapolation"])
+            differs = f" Using them here is an extrapolation ({their_rules(name, own['extrapolation'])})." * bool(
+                own["extrapolation"]
+            )
             yield f"The rates for {terms.amount(kind).noun} come from {own['source']}.{differs}"
     for kind, decision in game["decisions"].items():
         amount = terms.amount(kind)
-        unseen = "are taken to be unseen: as far as can be told, they" if decision["split"] is None else "were held out: they"
-        yield f"The real people for {amount.noun} are from {decision['source']}. They {unseen} gave none of the rates."
+        unseen = (
+            "are taken to be unseen, and so to have given" if decision["split"] is None else "were held out, and gave"
+        )
+        compared = f"The players' {amount.noun} is compared with real people's from {decision['source']}."
+        yield f"{compared} These people {unseen} none of the rates."
         yield from describe_differences(name, decision["extrapolation"])
         for measure, scores in decision["measures"].items():
             yield _players(scores, f"{_MEASURES[measure]}: {amount.label}")
@@ -75,12 +80,15 @@ def openings_note(decision: Json) -> str:
         rounds = decision["by_round"][who]
         share, count = rounds[min(rounds, key=int)]
         if count > first["people"] and f"{first['mean']:.0f}" != f"{100 * share:.0f}":
-            said.append(f"{_who(who)}: {first['mean']:.1f} in their first match, and {100 * share:.1f} over all {count:,}")
+            said.append(
+                f"{_who(who)}: {first['mean']:.1f} in their first match, and {100 * share:.1f} over all {count:,}"
+            )
     if not said:
         return ""
     return (
         "The table of very first moves counts each player once, but round 1 in the plot by round counts the opening "
-        f"of every match, and play changes with experience ({' openings; '.join(said)} openings)."
+        f"of every match ({' openings; '.join(said)} openings). People's play changes with experience, and those "
+        "who played more matches count more there."
     )
 
 
@@ -99,7 +107,9 @@ def _players(scores: Json, title: str) -> Table:
 def _states(populations: Json, title: str) -> Table:
     table = new_table("Situation", *map(_who, populations), title=title)
     for state in sorted(populations[HUMANS]):
-        cells = (f"{100 * own[state][0]:.0f} ({own[state][1]:,})" if state in own else "-" for own in populations.values())
+        cells = (
+            f"{100 * own[state][0]:.0f} ({own[state][1]:,})" if state in own else "-" for own in populations.values()
+        )
         table.add_row(state_in_words(state), *cells)
     return table
 

@@ -7,7 +7,10 @@ from mesa_gabm.reporting.blocks import Json, Words, figure, new_table
 
 # By key: the measure's name, and what it means.
 DISTANCES = {
-    "mean_gap": ("Gap in means (share of the range)", "The gap is that between the two averages, and 0 is none."),
+    "mean_gap": (
+        "Gap in means (share of the range)",
+        "This is the gap between the two averages, as a share of the largest possible.",
+    ),
     "ks": (
         "Kolmogorov-Smirnov statistic (0 to 1)",
         "The Kolmogorov-Smirnov statistic (KS) is the largest gap between the shares of players below any one value.",
@@ -27,8 +30,10 @@ DISTANCES = {
     ),
 }
 FIDELITY = "Fidelity is 1 if two kinds of player act alike, and falls toward 0 as their means and distributions part."
-CONVERGENCE = "Play converges in the round from which cooperation stays within 5 points of its final level."
-ACCURACY = "Accuracy is 1 less the gap between how often a player expects the partner to cooperate and how often they do."
+CONVERGENCE = "Play converges in the round from which smoothed cooperation stays within 5 points of its final level."
+ACCURACY = (
+    "Accuracy is 1 less the gap between how often a player expects the partner to cooperate and how often they do."
+)
 _VARIETY = "Variety is the compared players' standard deviation over the others', so that below 1 they are more alike."
 
 

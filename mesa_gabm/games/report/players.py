@@ -6,14 +6,14 @@ from mesa_gabm.games.players.populations import BASELINE
 from mesa_gabm.games.rules.mind import MINDS
 from mesa_gabm.runs import Run
 
+YARDSTICK = f"The {BASELINE} is a yardstick: players who only choose as often as other real people did."
 _KINDS = {
     "human-like": "follow fixed formulas, with varied traits that imitate people",
     "llm-like": "follow fixed formulas, with uniform traits that imitate a language model",
-    "Puppeteered": "draw each choice at its rate, which is how often people made it in the same situation",
-    "Bayesian": "start from the rates, which are how often people made each choice in the same situation, and tilt "
-    "them by any signals in use, such as the rules",
+    "Puppeteered": "draw each choice at its rate",
+    "Bayesian": "start from the rates, and tilt them by what else is known to matter, such as the rules",
     "Autonomous": "choose as the language model would after reading the rules",
-    "Informed": "choose as the language model would after reading the rules and how often people made each choice",
+    "Informed": "choose as the language model would after reading the rules and the rates",
 }
 
 
@@ -27,8 +27,11 @@ def describe_players(run: Run) -> str:
         f"The {name} players {_KINDS.get(kind, f'decide by the selector {kind}')}."
         for name, kind in kinds_of_player(run).items()
     ]
-    if len(run.tables.get("baseline", ())):
-        said.append(f"The {BASELINE} is a yardstick: as many players who only draw each choice at people's rates.")
+    games = run.metrics["humans"].values()
+    if len(run.tables.get("baseline", ())) and any(game["decisions"] or game["published"] for game in games):
+        said.append(YARDSTICK)
+    if any(game["calibration"] for game in games):
+        said.append("A choice's rate is how often real people made it in the same situation.")
     return " ".join(said)
 
 

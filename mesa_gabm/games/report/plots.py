@@ -49,7 +49,7 @@ def plot_fidelity(paper: Json, ax: "Axes") -> "Axes":
             if population in game["distances"]
         }
         x, y = list(scores), [score["fidelity"] for score in scores.values()]
-        style = _paper_styles(paper)[population] | {"markersize": 5}
+        style: dict[str, Any] = _paper_styles(paper)[population] | {"markersize": 5}
         style["label"] += f" (r = {trend['r']:.2f}, p = {trend['p']:.2f})" if trend else ""
         ax.plot(x, y, linestyle="", **style)
         spans = np.reshape([score["intervals"].get("fidelity", [np.nan] * 2) for score in scores.values()], (-1, 2))
@@ -83,8 +83,10 @@ def plot_means(paper: Json, ax: "Axes") -> "Axes":
     games = paper["games"].items()
     _bars(paper, {name: {one: mean / own["range"] for one, mean in own["means"].items()} for name, own in games}, ax)
     ax.set(xlabel="Mean action (share of the largest possible)", title="The average player")
-    measured = "; ".join(f"{terms_of(name).name}: {terms_of(name).measured.split(' (')[0].lower()}" for name, _ in games)
-    return caption(ax, f"Each population's mean of one number a player ({measured}).")
+    measured = "; ".join(
+        f"{terms_of(name).measured.split(' (')[0].lower()} ({terms_of(name).name})" for name, _ in games
+    )
+    return caption(ax, f"The mean over each kind of player. What counts in each game is this: {measured}.")
 
 
 def plot_distance(paper: Json, ax: "Axes", distance: str = "wasserstein") -> "Axes":
@@ -191,7 +193,9 @@ def plot_histograms(histograms: Mapping[str, list[int]], ax: "Axes", largest: fl
             ax.plot(np.linspace(0, largest, 11), percent, linewidth=1.4, **styles[population])
     ax.set(xlabel="Action", ylabel="Players (%)", ylim=(0, None), xticks=np.linspace(0, largest, 3))
     ax.locator_params(axis="y", nbins=4)
-    return caption(legend(ax), "The share of players at each value, to the nearest tenth of the range.")
+    return caption(
+        legend(ax), "How much players differ: the share of them at each value, to the nearest tenth of the range."
+    )
 
 
 def plot_prediction(decision: Json, ax: "Axes") -> "Axes":

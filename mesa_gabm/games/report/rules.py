@@ -17,11 +17,11 @@ def describe_rules(name: str, parameters: Json) -> Iterator[Words]:
     terms, game = terms_of(name), GAMES.get(name, Game)
     replaced = [old for new, old in game.replaces.items() if parameters.get(new) is not None]
     rules = "; ".join(
-        f"{terms.parameter(key)}: {terms.value(key, value)}"
+        f"{terms.parameter(key)} = {terms.value(key, value)}"
         for key, value in parameters.items()
         if value is not None and value is not False and key not in replaced
     )
-    if text := " ".join(filter(None, [terms.gist, rules and f"This run's rules are {rules}."])):
+    if text := " ".join(filter(None, [terms.gist, rules and f"The run starts with these rules: {rules}."])):
         yield text
     if game is Matrix:
         table = new_table("", "Column plays A", "Column plays B", title="Points for the row and the column player")
@@ -34,14 +34,16 @@ def describe_differences(name: str, differences: Sequence[str]) -> Iterator[Word
     """Nothing if the experiment had the run's rules."""
     if not differences:
         return
-    terms, table = terms_of(name), Table(("Rule", "This run", "The experiment"))
+    terms, table = terms_of(name), Table(("Rule", "This run", "The experiment"), "Where the rules differ")
     notes = ["Extrapolation: these people did not play by the run's rules, so a gap need not be an error."]
     for line in differences:
         if found := _DIFFERENCE.fullmatch(line):
             key, *values = found.groups()
             table.add_row(capitalised(terms.parameter(key)), *(terms.value(key, value) for value in values))
         else:
-            notes.append(capitalised(_POOLED.sub(r"\1 versions of their experiment are taken together", line)) + ".")
+            notes.append(
+                capitalised(_POOLED.sub(r"They played \1 versions of the game, which are taken together", line)) + "."
+            )
     yield " ".join(notes)
     if table.rows:
         yield table
@@ -52,6 +54,6 @@ def their_rules(name: str, differences: Sequence[str]) -> str:
     terms = terms_of(name)
 
     def theirs(found: re.Match[str]) -> str:
-        return f"{terms.parameter(found[1])}: {terms.value(found[1], found[3])}"
+        return f"{terms.parameter(found[1])} = {terms.value(found[1], found[3])}"
 
     return "; ".join(_DIFFERENCE.sub(theirs, _POOLED.sub(r"\1 versions together", line)) for line in differences)

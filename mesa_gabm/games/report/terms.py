@@ -74,7 +74,7 @@ _TERMS = {
             "punishment": "points if both defect",
             "continuation": "chance of another round",
             "error_rate": "chance that a move is flipped",
-            "session_size": "players who may meet",
+            "session_size": "players who may meet over several matches",
         },
         {"continuation": "none (a fixed length)"},
     ),
