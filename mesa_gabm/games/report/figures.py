@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mesa_gabm.games.players.populations import BASELINE, HUMANS
 from mesa_gabm.games.report import plots
 from mesa_gabm.games.report.averages import shared_measure
-from mesa_gabm.games.report.humans import openings_note
+from mesa_gabm.games.report.humans import acceptance_by_offer, openings_note
 from mesa_gabm.games.report.paper import DISTANCES
 from mesa_gabm.games.report.players import YARDSTICK
 from mesa_gabm.games.report.terms import capitalised, terms_of
@@ -37,6 +37,7 @@ def game_panels(metrics: Json) -> dict[str, Sequence[Panel]]:
     paper = metrics["paper"]
     figures: dict[str, Sequence[Panel]] = {
         "humans": list(human_panels(metrics["humans"])),
+        "responses": list(_response_panels(metrics["humans"])),
         "prediction": list(_prediction_panels(metrics.get("prediction", {}))),
     }
     compared = any(game["distances"] for game in paper["games"].values())
@@ -90,6 +91,14 @@ def human_panels(humans: Json, finished: bool = True) -> Iterator[Panel]:
                     title=f"{terms.name}: by round",
                     ylabel=amount.label,
                 )
+
+
+def _response_panels(humans: Json) -> Iterator[Panel]:
+    for name, game in humans.items():
+        for decision in game["decisions"].values():
+            if populations := acceptance_by_offer(decision):
+                rules, title = _OTHER_RULES * bool(decision["extrapolation"]), f"{terms_of(name).name}: responses"
+                yield _labelled(partial(plots.plot_acceptance, populations), rules, title=title)
 
 
 def _prediction_panels(prediction: Json) -> Iterator[Panel]:

@@ -1,7 +1,7 @@
 """One game's players beside real people, in words and tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mesa_gabm.games.players.populations import HUMANS
 from mesa_gabm.games.report.rules import describe_differences, their_rules
@@ -121,6 +121,15 @@ def state_in_words(state: str) -> str:
     low = int(found[1])
     span = {5: "under 10%", 50: "50% or more"}.get(low, f"{low}% to under {low + 5}%")
     return f"Offered {span}{found[2]}"
+
+
+def acceptance_by_offer(decision: Json) -> dict[str, dict[int, Sequence[float]]]:
+    """By population and step of the offer, the share accepted and the count. Empty if more than the offer matters."""
+    steps = {state: _OFFER_STATE.fullmatch(state) for own in decision["by_state"].values() for state in own}
+    offers = {state: int(found[1]) for state, found in steps.items() if found and not found[2]}
+    if not offers or len(offers) < len(steps):
+        return {}
+    return {who: {offers[state]: own[state] for state in sorted(own, key=offers.__getitem__)} for who, own in decision["by_state"].items()}
 
 
 def _published(figures: Json) -> Table:

@@ -98,12 +98,17 @@ def plot_distance(paper: Json, ax: "Axes", distance: str = "wasserstein") -> "Ax
     return caption(ax, f"How far other players are from the {paper['reference']} ones. {meaning}")
 
 
+def _well_founded(means: Rounds) -> dict[int, float]:
+    """The means of enough moves. In a small run, those of the most."""
+    fewest = min(_FEWEST_MOVES, max((moves for _, moves in means.values()), default=0))
+    return {int(key): mean for key, (mean, moves) in means.items() if moves >= fewest}
+
+
 def _by_round(populations: Mapping[str, Rounds], ax: "Axes", styles: Styles | None = None) -> str:
     """Draws the rounds that enough players reached, and returns what a caption must say of the others."""
     styles, thin, last = styles or _styles(populations), False, 1
     for population, rounds in populations.items():
-        fewest = min(_FEWEST_MOVES, max((moves for _, moves in rounds.values()), default=0))
-        kept = {int(round): mean for round, (mean, moves) in rounds.items() if moves >= fewest}
+        kept = _well_founded(rounds)
         ax.plot(list(kept), list(kept.values()), linewidth=1.4, **styles[population])
         thin, last = thin or len(kept) < len(rounds), max([last, *kept])
     ax.set(xlabel=f"Round (late ones with under {_FEWEST_MOVES} moves left out)" if thin else "Round")
@@ -153,6 +158,22 @@ def plot_rounds(decision: Json, ax: "Axes") -> "Axes":
     note = _by_round(decision["by_round"], ax)
     _in_percent(ax, "Mean action (% of the largest)")
     return caption(ax, f"The mean move in each round, for real people in black and for simulated players.{note}")
+
+
+def plot_acceptance(populations: Mapping[str, Rounds], ax: "Axes") -> "Axes":
+    """From each population's share of accepted offers and their number, by the step of the offer."""
+    styles = _styles(populations)
+    for population, offers in populations.items():
+        kept = _well_founded(offers)
+        ax.plot(list(kept), list(kept.values()), linewidth=1.4, **styles[population])
+    ax.set_xticks((5, 20, 35, 50), ("under 10", "20", "35", "50 or more"))
+    ax.set_xlabel("Offer (% of the pie)")
+    _in_percent(ax, "Acceptance (% of offers)")
+    return caption(
+        legend(ax),
+        "How often an offer is accepted. Offers are rounded down to steps of 5%, and steps with few offers are left "
+        "to the table below.",
+    )
 
 
 def _plays_by_round(plays: pd.DataFrame, game: str, column: str, ax: "Axes") -> str:
