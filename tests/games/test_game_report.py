@@ -62,6 +62,12 @@ def test_a_study_speaks_of_all_its_controls_runs():
     assert close.startswith(f"Over 2 runs, the average offer was {10 * offers.mean():.0f}% of the pie")
 
 
+def test_every_outcome_of_a_study_has_a_unit():
+    model = GameModel(list(GAMES), llm="none", rng=0)
+    assert all(model.domain.measure(outcome) for outcome in model.outcomes())
+    assert model.domain.measure("ultimatum human-like offer").unit == "points"
+
+
 def test_the_finding_names_what_was_assumed_or_changed_or_is_unfinished(tmp_path):
     change = ChangeGame(at=1, parameters={"marginal_return": 0.9})
     model = GameModel("public-goods", Bayesian(1), llm=FakeBackend(), agents=4, rounds=2, interventions=change, rng=0)
@@ -70,7 +76,7 @@ def test_the_finding_names_what_was_assumed_or_changed_or_is_unfinished(tmp_path
     model.run_model()
     _, close, change = model.domain.finding(folder.save(model))
     assert "none of the run's interventions" in close
-    assert "no control" in change and "opinion at an assumed weight" in change
+    assert change.startswith("After 1 round marginal_return becomes 0.9") and "opinion at an assumed weight" in change
 
 
 def test_a_game_with_no_people_says_so_beside_its_prediction():

@@ -80,7 +80,7 @@ def summarise_averages(found: Sequence[Average], runs: int = 1) -> Iterator[Word
     title = "The average player beside the average real person" + f", over {runs} runs" * (runs > 1)
     table = new_table("Decision", "Real people", *names, title=title)
     for one in found:
-        label = f"{terms_of(one.game).title}: {one.amount.label}{' *' * one.other_rules}"
+        label = f"{terms_of(one.game).title}{'*' * one.other_rules}: {one.amount.label}"
         table.add_row(label, f"{one.real:.1f}", *(f"{one.means[n]:.1f}" if n in one.means else "-" for n in names))
     yield table
     if any(one.other_rules for one in found):

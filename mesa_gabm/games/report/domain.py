@@ -4,19 +4,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from mesa_gabm.games.report.averages import averages, summarise_averages
 from mesa_gabm.games.report.figures import game_panels, human_panels
-from mesa_gabm.games.report.finding import games_finding
+from mesa_gabm.games.report.finding import games_finding, treatment
 from mesa_gabm.games.report.paper import summarise_paper
 from mesa_gabm.games.report.players import describe_players
 from mesa_gabm.games.report.summary import game_by_game, overview
-from mesa_gabm.games.report.terms import terms_of
+from mesa_gabm.games.report.terms import measure_of, terms_of
 from mesa_gabm.reporting.blocks import Block, Json
 from mesa_gabm.reporting.figures import Panel
-from mesa_gabm.reporting.finding import Finding
+from mesa_gabm.reporting.finding import Finding, Measure
 from mesa_gabm.reporting.report import Sections
 from mesa_gabm.runs import Domain, Run
 
 _PAPER = (
     "Anonymous. Behavioral Fidelity of LLM-like Agents in Complex Decision-Making Environments. (The games' analysis.)"
+)
+_FEATURES = (
+    "In a game, the features are numbers from its rules and its last round. Their weights serve where the run's rules "
+    "are not those of the people who gave the rates, or are compared with other rules. The note under each prediction "
+    "says whether they did."
 )
 
 
@@ -32,6 +37,15 @@ class GamesDomain(Domain):
 
     def finding(self, run: Run) -> Finding:
         return games_finding(run, [run.metrics])
+
+    def treatment(self, intervention: Json) -> str:
+        return treatment(intervention)
+
+    def measure(self, outcome: str) -> Measure | None:
+        return measure_of(outcome)
+
+    def explain_decisions(self, names: Iterable[str]) -> Iterable[str]:
+        return [_FEATURES]
 
     def study_finding(self, run: Run, controls: Sequence[Json]) -> Finding:
         return games_finding(run, controls)

@@ -49,7 +49,7 @@ def game_panels(metrics: Json) -> dict[str, Sequence[Panel]]:
     drawn |= {name for name, game in metrics.get("prediction", {}).items() if game["weights"]}
     return figures | {
         "1-fidelity": [partial(plots.plot_fidelity, paper)] * (compared and ranked),
-        "2-means": [partial(plots.plot_means, paper), *distance[:compared]] * (compared or len(paper["games"]) > 1),
+        "2-means": [partial(plots.plot_means, paper), distance[0]] * compared,
         "3-cooperation": [partial(plots.plot_cooperation, paper)] * bool(paper["dilemma"]),
         "4-beliefs": [partial(plots.plot_beliefs, paper)] * believes,
         "5-distributions": [
@@ -81,12 +81,12 @@ def human_panels(humans: Json, finished: bool = True) -> Iterator[Panel]:
                     next(yardstick, "") if BASELINE in scores else "",
                     rules,
                     title=f"{terms.name}: players and people",
-                    xlabel=f"{'first ' * (measure == 'first')}{amount.label}",
+                    xlabel=amount.label,
                 )
             if kind != "response" and len(decision["by_round"][HUMANS]) > 1:
                 yield _labelled(
                     partial(plots.plot_rounds, decision),
-                    openings_note(decision),
+                    openings_note(decision, most=1),
                     rules,
                     title=f"{terms.name}: by round",
                     ylabel=amount.label,

@@ -8,6 +8,8 @@ from mesa_gabm.games.report.terms import capitalised, terms_of
 from mesa_gabm.reporting.blocks import Json
 from mesa_gabm.reporting.finding import Finding, listed
 from mesa_gabm.runs import Run
+from mesa_gabm.runs.finding import treatments_of
+from mesa_gabm.runs.treatments import action_of, time_of
 
 
 def games_finding(run: Run, metrics: Sequence[Json]) -> Finding:
@@ -18,11 +20,15 @@ def games_finding(run: Run, metrics: Sequence[Json]) -> Finding:
         close = "The run is not finished and the real people played to the end, so it is too early to compare them."
     elif found := averages([one["humans"] for one in metrics]):
         close = how_close(found, len(metrics))
-        if run.info["parameters"].get("interventions"):
+        if treatments_of(run.info["parameters"]):
             close = f"{close[:-1]}; the people had none of the run's interventions."
     else:
         close = _unmeasured(run.metrics)
     return Finding(simulated, close, _change(run))
+
+
+def treatment(intervention: Json) -> str:
+    return time_of(intervention, "round") + action_of(intervention)
 
 
 def _simulated(run: Run) -> str:
@@ -107,8 +113,8 @@ def _unmeasured(metrics: Json) -> str:
 
 def _change(run: Run) -> str:
     change = "Nothing was changed in this run, so it shows no effect"
-    if run.info["parameters"].get("interventions"):
-        change = "The run has interventions but no control, so it cannot show their effect"
+    if treatments := listed(map(treatment, treatments_of(run.info["parameters"]))):
+        change = capitalised(f"{treatments}, but with no control beside it the effect cannot be told")
     outside = any(game["outside"] for game in run.metrics.get("prediction", {}).values())
     beyond = ", though the run's rules lie outside the range of those experiments" * outside
     return f"{change}; its play rests {listed(f'on {ground}' for ground in grounds(run))}{beyond}."

@@ -24,7 +24,7 @@ def summarise_forecast(metrics: Json, name: str) -> Iterator[Words]:
         if not any(row[-1] for row in table.rows):
             table.headers, table.rows = table.headers[:-1], [row[:-1] for row in table.rows]
         yield table
-        yield from (f"For the {who} players: {own['note']}" for who, own in decision["means"].items())
+        yield from (f"About the {who} prediction: {own['note']}" for who, own in decision["means"].items())
     if game["weights"]:
         yield (
             "Weights say how much each rule moves people's choices, and a design is one set of rules. The weights were "

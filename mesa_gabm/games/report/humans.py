@@ -73,8 +73,8 @@ def summarise_humans(name: str, game: Json) -> Iterator[Words]:
         yield _published(published["figures"])
 
 
-def openings_note(decision: Json) -> str:
-    """Why the first moves' mean is not that of round 1, where anybody played several matches."""
+def openings_note(decision: Json, most: int | None = None) -> str:
+    """Why the first moves' mean is not that of round 1, with the figures of at `most` so many populations."""
     said = []
     for who, first in decision["measures"].get("first", {}).items():
         rounds = decision["by_round"][who]
@@ -87,7 +87,7 @@ def openings_note(decision: Json) -> str:
         return ""
     return (
         "The table of very first moves counts each player once, but round 1 in the plot by round counts the opening "
-        f"of every match ({' openings; '.join(said)} openings). People's play changes with experience, and those "
+        f"of every match ({' openings; '.join(said[:most])} openings). People's play changes with experience, and those "
         "who played more matches count more there."
     )
 
@@ -97,7 +97,7 @@ def _who(population: str) -> str:
 
 
 def _players(scores: Json, title: str) -> Table:
-    table = new_table("Who", "Number", "Mean", "Distance", "Chance", "Variety", title=title)
+    table = new_table("Who", "How many", "Mean", "Distance", "Chance", "Variety", title=title)
     for population, own in scores.items():
         figures = (figure(own.get(key)) for key in ("people", "mean", "wasserstein", "floor", "spread_ratio"))
         table.add_row(_who(population), *figures)
@@ -129,7 +129,10 @@ def acceptance_by_offer(decision: Json) -> dict[str, dict[int, Sequence[float]]]
     offers = {state: int(found[1]) for state, found in steps.items() if found and not found[2]}
     if not offers or len(offers) < len(steps):
         return {}
-    return {who: {offers[state]: own[state] for state in sorted(own, key=offers.__getitem__)} for who, own in decision["by_state"].items()}
+    return {
+        who: {offers[state]: own[state] for state in sorted(own, key=offers.__getitem__)}
+        for who, own in decision["by_state"].items()
+    }
 
 
 def _published(figures: Json) -> Table:

@@ -32,6 +32,8 @@ def describe_players(run: Run) -> str:
         said.append(YARDSTICK)
     if any(game["calibration"] for game in games):
         said.append("A choice's rate is how often real people made it in the same situation.")
+        if {"Puppeteered", "Bayesian"} & {*kinds_of_player(run).values()}:
+            said.append("Under those people's rules, players who go by the rates should come close by construction.")
     return " ".join(said)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mesa_gabm.reporting.finding import Measure
+
 
 class Amount(NamedTuple):
     """What a decision is called, and what its scale from 0 to 100 means."""
@@ -54,6 +56,18 @@ class Terms:
 
 
 _YES_NO = {"True": "yes", "False": "no"}
+# A study keeps the game's own units.
+_OWN_UNITS = {
+    "% of moves": "share of moves",
+    "% of offers": "share of offers",
+    "% of the pie": "points",
+    "% of the endowment": "points",
+    "out of 100": "0 to 100",
+}
+_OF_ANY_GAME = {
+    "payoff": Measure("points a move", "What a player earns on average"),
+    "fidelity": Measure("0 to 1", "How alike these players and the first population are"),
+}
 _OFFERS = {
     "offer": Amount("offer", "% of the pie"),
     "threshold": Amount("lowest acceptable offer", "% of the pie"),
@@ -132,6 +146,16 @@ _TERMS = {
 
 def terms_of(game: str) -> Terms:
     return _TERMS.get(game) or Terms(game if game.endswith("game") else f"{game} game")
+
+
+def measure_of(outcome: str) -> Measure | None:
+    """A study's outcome is named by its game, its population and what is measured."""
+    game, kind = outcome.partition(" ")[0], outcome.rpartition(" ")[2]
+    if not (terms := _TERMS.get(game)):
+        return None
+    if amount := terms.amounts.get(kind):
+        return Measure(_OWN_UNITS[amount.unit], f"The mean {amount.noun}")
+    return _OF_ANY_GAME.get(kind)
 
 
 def capitalised(text: str) -> str:
