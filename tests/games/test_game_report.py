@@ -109,7 +109,7 @@ def test_every_offer_lies_in_the_range_that_its_row_names():
 def test_first_moves_and_first_rounds_are_told_apart_where_they_differ(five):
     decisions = {name: game["decisions"] for name, game in five.metrics["humans"].items()}
     note = openings_note(decisions["prisoners-dilemma"]["cooperation"])
-    assert "53.6 in their first match, and 30.9 over all 4,046 openings" in note and "human-like" not in note
+    assert "53.6 in their first match and 30.9 over all 4,046 openings" in note and "human-like" not in note
     assert not openings_note(decisions["public-goods"]["contribution"])
 
 

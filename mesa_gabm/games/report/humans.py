@@ -81,7 +81,7 @@ def openings_note(decision: Json, most: int | None = None) -> str:
         share, count = rounds[min(rounds, key=int)]
         if count > first["people"] and f"{first['mean']:.0f}" != f"{100 * share:.0f}":
             said.append(
-                f"{_who(who)}: {first['mean']:.1f} in their first match, and {100 * share:.1f} over all {count:,}"
+                f"{_who(who)}: {first['mean']:.1f} in their first match and {100 * share:.1f} over all {count:,}"
             )
     if not said:
         return ""
