@@ -43,9 +43,8 @@ def summarise_humans(name: str, game: Json) -> Iterator[Words]:
     for kind, own in game["calibration"].items():
         compared = game["decisions"].get(kind, {})
         if any(own[key] != compared.get(key) for key in ("source", "extrapolation")):
-            differs = f" Using them here is an extrapolation ({their_rules(name, own['extrapolation'])})." * bool(
-                own["extrapolation"]
-            )
+            theirs = their_rules(name, own["extrapolation"])
+            differs = theirs and f" Using them here is an extrapolation (in that experiment, {theirs})."
             yield f"The rates for {terms.amount(kind).noun} come from {own['source']}.{differs}"
     for kind, decision in game["decisions"].items():
         amount = terms.amount(kind)
@@ -87,8 +86,8 @@ def openings_note(decision: Json, most: int | None = None) -> str:
         return ""
     return (
         "The table of very first moves counts each player once, but round 1 in the plot by round counts the opening "
-        f"of every match ({' openings; '.join(said[:most])} openings). People's play changes with experience, and those "
-        "who played more matches count more there."
+        f"of every match ({' openings; '.join(said[:most])} openings). People's play changes with experience, and "
+        "those who played more matches count more there."
     )
 
 

@@ -56,4 +56,5 @@ def their_rules(name: str, differences: Sequence[str]) -> str:
     def theirs(found: re.Match[str]) -> str:
         return f"{terms.parameter(found[1])} = {terms.value(found[1], found[3])}"
 
-    return "; ".join(_DIFFERENCE.sub(theirs, _POOLED.sub(r"\1 versions together", line)) for line in differences)
+    lines = (line.replace("the rates are those of", "people played") for line in differences)
+    return "; ".join(_DIFFERENCE.sub(theirs, _POOLED.sub(r"\1 versions were played", line)) for line in lines)
