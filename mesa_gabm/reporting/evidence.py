@@ -23,7 +23,7 @@ _GAIN = (
 )
 SIGNALS = (
     "An agent starts from its usual rate of each choice. A signal is something in its situation that can move it from "
-    "there, such as a thread's age. Cases are the real decisions that a signal was tried on."
+    "there, such as a thread's age or a game's payoffs. Cases are the real decisions that a signal was tried on."
 )
 _STYLES = {"fitted": (COLOURS["bayesian"], "o"), "assumed": (COLOURS["autonomous"], "D")}
 _MOST_WEIGHTS = 30
@@ -80,7 +80,7 @@ def plot_weights(weights: pd.DataFrame, ax: "Axes", decision: str | None = None)
     labels = [": ".join(excerpt(part, 64) for part in dict.fromkeys(name)) for name in names]
     label_rows(ax, labels, letters=34)
     ax.axvline(0, color="0.4", linewidth=0.8)
-    title = "Weights" if decision is None else f"Weights of “{excerpt(decision, 24)}”"
+    title = "Weights" if decision is None else f"Weights of\n“{excerpt(decision, 40)}”"
     title += f" ({len(rows)} of {len(own)})" * (len(rows) < len(own))
     ax.set(title=literal(title), xlabel="Change in log-odds for one unit")
     ax.locator_params(axis="x", nbins=5)

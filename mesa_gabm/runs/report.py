@@ -60,9 +60,10 @@ def run_report(domain: Domain, run: Run) -> tuple[Report, Mapping[str, Picture]]
     run = domain.anonymiser().run(run)
     figures = {name: draw(panels) for name, panels in domain.figures(run).items() if panels}
     weights = {"figure-weights": draw(panels)} if (panels := weight_panels(run)) else {}
+    plots = [one for drawn in figures.values() for one in drawn]
     lead: Sections = {
         FINDING: domain.finding(run),
-        "Figures": map(gallery, figures.values()),
+        "Figures": [gallery(plots)] if plots else [],
         CLOSENESS: closeness(domain, run),
         EVIDENCE: [*explain_terms(domain, run.tables.get("signals")), *evidence(run), *map(gallery, weights.values())],
     }
