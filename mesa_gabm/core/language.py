@@ -177,7 +177,7 @@ class Language:
 
     def _within_cap(self, requests: Sequence[Request]) -> dict[Request, Answer]:
         backend = self.backend
-        if self.spending.cap is None:
+        if self.spending.cap is None and self.spending.checkpoint is None:
             return dict(zip(requests, answer_wave(backend, requests), strict=True))
         # Stored answers are free, so a run that has used up its cap still replays.
         answers = backend.recall(requests) if isinstance(backend, StoredBackend) else {}

@@ -1,5 +1,6 @@
 """Keeping within a cap on tokens."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,11 +24,16 @@ class Spending:
 
     Attributes:
         stored: Whether the answers are kept, so that the work can be continued.
+        checkpoint: Called between batches, and between a study's steps, when no answer is unstored and no cache is
+            locked. It may wait, or raise to stop the work.
+        batch_size: The most requests between two checkpoints, if that is fewer than the engine takes.
     """
 
     cap: int | None = None
     spent: int = 0
     stored: bool = False
+    checkpoint: Callable[[], None] | None = None
+    batch_size: int | None = None
     # An engine with no tokenizer at hand may charge more for a prompt than it had counted.
     _undercount: float = 1.0
 
@@ -35,10 +41,14 @@ class Spending:
         self, requests: Sequence[Request], backend: Backend, count_tokens: Callable[[Sequence[str]], list[int]]
     ) -> Iterator[dict[Request, Answer]]:
         """The answers, a commit at a time, until not one more request is sure to fit."""
+        size = min(commit_size(backend), self.batch_size or sys.maxsize)
         for kind in (Score, Write):
-            for waiting in batches([one for one in requests if isinstance(one, kind)], commit_size(backend)):
+            for waiting in batches([one for one in requests if isinstance(one, kind)], size):
+                self.pass_checkpoint()
                 if self.cap is None:
-                    yield dict(zip(waiting, answer_wave(backend, waiting), strict=True))
+                    served = answer_wave(backend, waiting)
+                    self.spent += sum(answer.usage.tokens for answer in served)
+                    yield dict(zip(waiting, served, strict=True))
                     continue
                 counted = count_tokens([one.prompt + getattr(one, "lead", "") for one in waiting])
                 prompts = {one: count + _TEMPLATE_TOKENS for one, count in zip(waiting, counted, strict=True)}
@@ -48,6 +58,10 @@ class Spending:
                     for request, answer in answers.items():
                         self._charge(request, answer, prompts.pop(request))
                     yield answers
+
+    def pass_checkpoint(self) -> None:
+        if self.checkpoint:
+            self.checkpoint()
 
     def reached(self) -> TokenCapReached:
         return TokenCapReached(

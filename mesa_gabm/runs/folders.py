@@ -21,6 +21,14 @@ _KEPT_REPORT = "report.json"
 _UNFINISHED = ".partial"
 
 
+def expanded(path: str | Path) -> Path:
+    """The path, with a leading `~` spelt out."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise InputError(f"{path} starts in the home folder of a user whom this computer does not know.") from None
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A file that takes its name only once it is whole."""
@@ -46,7 +54,7 @@ class Folder:
     format_version: ClassVar[int]
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = expanded(path)
         self._lock: FileLock | None = None
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and the results need a folder.")

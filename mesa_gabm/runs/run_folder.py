@@ -21,7 +21,7 @@ from mesa_gabm.core import GenerativeModel
 from mesa_gabm.errors import InputError
 from mesa_gabm.reporting.evidence import in_brief
 from mesa_gabm.runs.domain import Domain, domain_of
-from mesa_gabm.runs.folders import REPORT, Folder, changes
+from mesa_gabm.runs.folders import REPORT, Folder, changes, expanded
 from mesa_gabm.runs.recording import as_json, own_arguments
 from mesa_gabm.runs.report import run_report
 from mesa_gabm.runs.run import Run
@@ -39,7 +39,7 @@ class Results(Protocol):
 
 def read_run(path: str | Path) -> Run:
     """A finished run as its folder holds it, whatever its domain."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     info = RunFolder.read_record(path)
     if not info["finished"]:
         raise InputError(f"The run in {path} has not finished. Repeat its command to continue it.")

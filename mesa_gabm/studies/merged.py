@@ -48,6 +48,7 @@ class _Runner:
     def _whole_run(self) -> Turn:
         model = self.model
         while model.running and (self.steps is None or model.step_number < self.steps):
+            model.language.spending.pass_checkpoint()
             yield from model.stepping()
         model.timeline.review(ended=True)
 

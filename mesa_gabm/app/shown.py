@@ -1,0 +1,66 @@
+"""A run or a study on the page, whether it is under way or was saved."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import solara
+
+from mesa_gabm.app.about import About
+from mesa_gabm.app.results import Results
+from mesa_gabm.app.state import State, opened
+from mesa_gabm.app.study import StudyTabs
+from mesa_gabm.app.worker import in_words
+
+
+def title_of(state: State) -> str:
+    if state.study:
+        return str(state.study.info["title"])
+    return state.report.title if state.report else state.domain.title(state.run) if state.run else ""
+
+
+def show_error(text: str) -> None:
+    """`solara.Error` would read a label as Markdown."""
+    solara.v.Alert(type="error", text=True, dense=True, children=[text])
+
+
+@solara.component
+def Shown(state: State) -> None:
+    member: solara.Reactive[Path | None] = solara.use_reactive(None)
+    tab = solara.use_reactive(0)
+    if state.study and state.folder and member.value:
+        solara.Button("Back to the study", lambda: member.set(None), text=True, color="primary", classes=["link"])
+        Saved(str(member.value), f"{member.value.parent.name}, {member.value.name.replace('-', ' ')}")
+        return
+    if state.run or state.folder:
+        About(state)
+    if state.study and state.folder:
+        StudyTabs(state.study, state.folder, tab, member.set)
+    elif state.run:
+        Results(state.run, state)
+
+
+def _read(folder: str) -> Callable[[], tuple[str, State | str]]:
+    def read() -> tuple[str, State | str]:
+        try:
+            return folder, opened(folder)
+        except Exception as fault:
+            return folder, in_words(fault)
+
+    return read
+
+
+@solara.component
+def Saved(folder: str, name: str = "") -> None:
+    read, state = solara.use_thread(_read(folder), [folder], intrusive_cancel=False).value or ("", "")
+    if read != folder:
+        solara.Text("Opening the folder", classes=["status"])
+        solara.ProgressLinear(True)
+    elif isinstance(state, str):
+        show_error(state)
+    elif state.run or state.study:
+        name = name or ("A finished study" if state.study else "A finished run")
+        solara.Text(f"{title_of(state)}. {name}", classes=["status"])
+        Shown(state).key(folder)
+    else:
+        solara.Text("This has not finished. Its command goes on where it stopped.", classes=["status"])
+        About(state, expand=True)
