@@ -31,6 +31,8 @@ def Shown(state: State) -> None:
         solara.Button("Back to the study", lambda: member.set(None), text=True, color="primary", classes=["link"])
         Saved(str(member.value), f"{member.value.parent.name}, {member.value.name.replace('-', ' ')}")
         return
+    if state.finding:
+        solara.Text(" ".join(state.finding), classes=["finding"])
     if state.run or state.folder:
         About(state)
     if state.study and state.folder:

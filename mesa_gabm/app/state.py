@@ -1,11 +1,13 @@
 """The results that the page shows, and reading them from a folder."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
+from mesa_gabm.reporting.finding import FINDING
 from mesa_gabm.reporting.report import Report
 from mesa_gabm.runs import Domain, Run, RunFolder
 from mesa_gabm.runs.folders import expanded
@@ -23,6 +25,7 @@ class State:
     Attributes:
         report: What a user's own domain wrote, of a finished run.
         reporters: The model reporters so far, of a live run.
+        finding: The sentences with which the report begins, once there is one.
     """
 
     run: Run | None = None
@@ -31,6 +34,7 @@ class State:
     reporters: pd.DataFrame | None = None
     study: StudyResults | None = None
     folder: Path | None = None
+    finding: Sequence[str] = ()
 
 
 def opened(folder: str | Path) -> State:
@@ -41,8 +45,13 @@ def opened(folder: str | Path) -> State:
         return State(folder=path)
     found = load_folder(path)
     if isinstance(found, Run):
-        return State(found, stored_domain(found), own_report(RunFolder(path)), folder=path)
+        domain, report = stored_domain(found), own_report(RunFolder(path))
+        return State(found, domain, report, folder=path, finding=_kept(report) if report else domain.finding(found))
     return State(study=found, folder=path)
+
+
+def _kept(report: Report) -> list[str]:
+    return [block for block in report.sections.get(FINDING, ()) if isinstance(block, str)]
 
 
 def command_of(folder: Path) -> str | None:

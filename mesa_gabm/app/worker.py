@@ -55,6 +55,10 @@ def in_words(fault: Exception) -> str:
     return f"Something went wrong ({type(fault).__name__}: {fault}). The terminal has the details."
 
 
+def _reporters(model: GenerativeModel) -> pd.DataFrame:
+    return pd.DataFrame(model.datacollector.model_vars, dtype=float).rename(index=lambda row: row + 1)
+
+
 class Worker:
     """Carries one run or study into its folder. After a stop or a failure it goes on from the answers stored there.
 
@@ -146,7 +150,8 @@ class Worker:
             self._watch(model, self._checkpoint)
             self._advance(model, folder)
             self._tell(doing="Writing the report")
-            self.state = replace(self._state_of(model, folder), run=folder.save(model))
+            run, domain = folder.save(model), domain_of(type(model))
+            self.state = State(run, domain, reporters=_reporters(model), folder=self.folder, finding=domain.finding(run))
             self._tell(finished=True, share=1.0)
         finally:
             folder.release()
@@ -183,9 +188,8 @@ class Worker:
 
     def _state_of(self, model: GenerativeModel, folder: RunFolder) -> State:
         domain = domain_of(type(model))
-        reporters = pd.DataFrame(model.datacollector.model_vars, dtype=float).rename(index=lambda row: row + 1)
         info = folder.description | {"finished": not model.running, "evidence": in_brief(model.evidence()["signals"])}
-        return State(domain.run_of(model, info), domain, reporters=reporters, folder=self.folder)
+        return State(domain.run_of(model, info), domain, reporters=_reporters(model), folder=self.folder)
 
     def _compare(self) -> None:
         study = self.recipe.study(self.folder)
