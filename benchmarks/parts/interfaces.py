@@ -72,20 +72,18 @@ else:
     mesa.batch_run(RedditModel, grid, rng=[1, 2], display_progress=False)
 """
 _APP_STEP = """
-import queue, threading
-from mesa_gabm import RedditModel
-from mesa_gabm.app.worker import Recipe, Worker
-from mesa_gabm.reporting.figures import as_png, figure_of
-states = queue.Queue()
-worker = Worker(states.put)
-threading.Thread(target=worker.work, daemon=True).start()
+from pathlib import Path
+from mesa_gabm.app.forms.recipes import Recipe
+from mesa_gabm.app.worker import Order, Worker
+from mesa_gabm.reporting.figures import picture_of
+worker = Worker(Recipe("reddit", {"data": sys.argv[1], "llm": "none", "selector": "puppeteered"}), Path("live"))
 for _ in range(3):
     start = time.process_time()
-    worker.step(Recipe(RedditModel, {"data": sys.argv[1], "llm": "none", "selector": "puppeteered", "rng": 0}))
-    while (state := states.get()).busy:
-        pass
-    assert not state.error, state.error
-    as_png(figure_of(state.domain.figures(state.run)["figure-run"], most_columns=2))
+    worker.give(Order.STEP)
+    while worker.progress.moving:
+        time.sleep(0.01)
+    assert not worker.progress.error, worker.progress.error
+    picture_of(worker.state.domain.figures(worker.state.run)["figure-run"])
 """
 
 

@@ -13,11 +13,11 @@ import solara.lab
 import solara.server.settings
 from solara.server.kernel_context import without_context
 
-from mesa_gabm.app.controls import Act, show_buttons, show_earlier, show_folder_form, show_form
-from mesa_gabm.app.desk import MODES, SAVED, Desk
-from mesa_gabm.app.forms import REDDIT
+from mesa_gabm.app.forms.fields import REDDIT
+from mesa_gabm.app.frame.controls import Act, show_buttons, show_earlier, show_folder_form, show_form
+from mesa_gabm.app.frame.desk import MODES, SAVED, Attempt, Desk
+from mesa_gabm.app.frame.shown import Saved, Shown, show_error, title_of
 from mesa_gabm.app.progress import Progress
-from mesa_gabm.app.shown import Saved, Shown, show_error, title_of
 from mesa_gabm.reporting.html import render
 from mesa_gabm.runs.folders import expanded
 
@@ -29,7 +29,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 # How often the page looks at the work, in seconds.
 _GLANCE = 0.4
-_STYLE = render("style.css") + files("mesa_gabm.app").joinpath("app.css").read_text(encoding="utf-8")
+_STYLE = render("style.css") + files("mesa_gabm.app.frame").joinpath("frame.css").read_text(encoding="utf-8")
 _WATCH, _COMPARE = "One run", "Try a change"
 _WELCOME = {
     (True, False): "Agents learn their habits from a subreddit's past, and carry it on from a start that you choose. "
@@ -113,12 +113,21 @@ def _show_side(desk: Desk, act: Act, unfolded: solara.Reactive[bool]) -> None:
         for comparing, label in enumerate([_WATCH, _COMPARE]):
             turn = partial(act, desk.turn_to, desk.mode, bool(comparing))
             solara.Button(label, turn, color="primary", outlined=desk.comparing != comparing, depressed=True)
+    with solara.Div():
+        show_earlier(desk, act)
     # A narrow screen has no room for the form beside the results.
     label = "Hide the settings" if unfolded.value else "Show the settings"
     solara.Button(label, lambda: unfolded.set(not unfolded.value), text=True, classes=["link", "fold"])
     with solara.Div(classes=["form", *["unfolded"] * unfolded.value]):
         show_form(desk, act)
-        show_earlier(desk, act)
+
+
+def _status(shown: Attempt | None) -> str:
+    if shown is None:
+        return "Nothing has run yet."
+    worker = shown.worker
+    title = title_of(worker.state) or (worker.recipe.design or {}).get("title", "")
+    return ". ".join(filter(None, [title, worker.progress.status()]))
 
 
 def _show_work(desk: Desk, act: Act) -> None:
@@ -126,11 +135,7 @@ def _show_work(desk: Desk, act: Act) -> None:
     progress = shown.worker.progress if shown else Progress()
     with solara.Div(classes=["head"]).key("head"):
         show_buttons(desk, progress, act)
-        status = ". ".join(filter(None, [shown and title_of(shown.worker.state), progress.status()]))
-        solara.Text(
-            status or ("Stopped" if progress.error else "Paused" if shown else "Nothing has run yet."),
-            classes=["status"],
-        )
+        solara.Text(_status(shown), classes=["status"])
         known = progress.share is not None
         solara.v.ProgressLinear(
             value=100 * (progress.share or 0),
@@ -142,9 +147,7 @@ def _show_work(desk: Desk, act: Act) -> None:
             show_error(error)
         if shown and shown.worker.state.folder and not desk.is_current:
             with solara.Div(classes=["notice"]):
-                solara.Text(
-                    "What is shown has other settings than the form. If you start anew, it stays under Earlier."
-                )
+                solara.Text("You have changed the settings since this was begun. If you start anew, it is kept.")
                 back = partial(act, desk.bring_back, shown)
                 solara.Button("Restore its settings", back, text=True, color="primary", classes=["link"])
     if shown:

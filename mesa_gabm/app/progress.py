@@ -40,7 +40,8 @@ class Progress:
     def status(self) -> str:
         step = f"Step {self.step}" + ", the last" * self.finished if self.step else ""
         doing = self.doing if self.moving else "Paused, once the work in hand is done" * bool(self.doing)
-        return ". ".join(filter(None, [step, doing]))
+        idle = "Finished" if self.finished else "Stopped" if self.error else "Paused"
+        return ". ".join(filter(None, [step, doing])) or idle
 
     def details(self) -> str:
         left = self.seconds_left and f"About {naturaldelta(max(self.seconds_left, 2))} of work left"

@@ -12,8 +12,9 @@ from mesa_gabm.reporting.report import Report
 from mesa_gabm.runs import Domain, Run, RunFolder
 from mesa_gabm.runs.folders import expanded
 from mesa_gabm.studies import StudyResults
+from mesa_gabm.studies.report import study_report
 from mesa_gabm.studies.results import StudyFolder
-from mesa_gabm.studies.stored import load_folder, own_report, stored_domain
+from mesa_gabm.studies.stored import domain_of_study, load_folder, own_report, stored_domain
 
 COMMAND, STUDY_FILE = "command.txt", "study.toml"
 
@@ -23,7 +24,7 @@ class State:
     """A run or a study. It is a copy, which the model can no longer change.
 
     Attributes:
-        report: What a user's own domain wrote, of a finished run.
+        report: That of a study, or what a user's own domain wrote of a finished run.
         reporters: The model reporters so far, of a live run.
         finding: The sentences with which the report begins, once there is one.
     """
@@ -47,7 +48,9 @@ def opened(folder: str | Path) -> State:
     if isinstance(found, Run):
         domain, report = stored_domain(found), own_report(RunFolder(path))
         return State(found, domain, report, folder=path, finding=_kept(report) if report else domain.finding(found))
-    return State(study=found, folder=path)
+    domain = domain_of_study(found, path)
+    report = own_report(StudyFolder(path)) or study_report(domain, found, path)
+    return State(None, domain, report, study=found, folder=path, finding=_kept(report))
 
 
 def _kept(report: Report) -> list[str]:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from mesa_gabm.app.forms.recipes import Recipe
 from mesa_gabm.app.progress import Clock, Progress, share_done, simulated_time
-from mesa_gabm.app.recipes import Recipe
 from mesa_gabm.app.state import COMMAND, STUDY_FILE, State, opened
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.spending import Spending
@@ -150,8 +150,12 @@ class Worker:
             self._watch(model, self._checkpoint)
             self._advance(model, folder)
             self._tell(doing="Writing the report")
+            # The token cap may have changed since.
+            folder.write_text(COMMAND, self.recipe.command() + "\n")
             run, domain = folder.save(model), domain_of(type(model))
-            self.state = State(run, domain, reporters=_reporters(model), folder=self.folder, finding=domain.finding(run))
+            self.state = State(
+                run, domain, reporters=_reporters(model), folder=self.folder, finding=domain.finding(run)
+            )
             self._tell(finished=True, share=1.0)
         finally:
             folder.release()

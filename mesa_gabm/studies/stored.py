@@ -48,6 +48,11 @@ def write_report(path: str | Path) -> Path:
         return folder.write_report(report)
     if isinstance(found, Run):
         return RunFolder(path).draw(stored_domain(found), found)
-    # A study from before records named their domain is known by any of its runs.
-    witness = read_run(folder.path / found.whole_runs[0]["folder"]) if found.whole_runs else Run(found.info, {}, {})
-    return folder.write_report(study_report(stored_domain(witness), found, folder.path))
+    return folder.write_report(study_report(domain_of_study(found, folder.path), found, folder.path))
+
+
+def domain_of_study(study: StudyResults, path: Path) -> Domain:
+    """A study from before records named their domain is known by any of its runs."""
+    return stored_domain(
+        read_run(path / study.whole_runs[0]["folder"]) if study.whole_runs else Run(study.info, {}, {})
+    )

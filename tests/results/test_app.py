@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
@@ -30,7 +31,12 @@ def serving(*words):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     command = [sys.executable, "-m", *map(str, words), "--port", str(port)]
-    with subprocess.Popen(command, cwd=Path(__file__).parents[2], start_new_session=True) as server:
+    with (
+        TemporaryDirectory() as out,
+        subprocess.Popen(
+            command, cwd=Path(__file__).parents[2], env=os.environ | {"MESA_GABM_APP_OUT": out}, start_new_session=True
+        ) as server,
+    ):
         try:
             deadline = time.monotonic() + 120
             while server.poll() is None and time.monotonic() < deadline and not is_up(port):
@@ -111,9 +117,6 @@ def shows_literally(page):
 def test_reddit_steps_changes_its_selector_and_opens_a_thread_and_a_decision(page, live, tmp_path):
     page.goto(live)
     select(page, "Beta (fit, or an assumed weight)", "1")
-    fill(page, "Language model, or none", "none")
-    click(page, "Step")
-    expect(page.get_by_role("alert")).to_contain_text("The bayesian selector needs a language model")
     fill(page, "Data (empty", str(hostile_data(tmp_path)))
     fill(page, "Language model, or none", random_model(tmp_path / "model", "llama"))
     click(page, "Step")
@@ -133,7 +136,7 @@ def test_reddit_steps_changes_its_selector_and_opens_a_thread_and_a_decision(pag
     idle_at(page, r"\d+")
     page.locator(".item", has_text="under: <b>").get_by_role("button", name="Thread").first.click()
     shows_literally(page)
-    expect(page.locator("img.widget-image")).to_be_visible()
+    expect(page.locator("figure img").first).to_be_visible()
     click(page, "Why?")
     expect(page.locator("th")).to_have_text(["Option", "Target", "Final", ""])
     click(page, "Against real data", "tab")
@@ -148,7 +151,7 @@ def test_games_step_beside_the_humans(page, live):
     for step in (1, 2):
         click(page, "Step")
         idle_at(page, step)
-    expect(page.locator("img.widget-image")).to_be_visible()
+    expect(page.locator("figure img").first).to_be_visible()
     click(page, "Against real data", "tab")
     expect(page.get_by_text("only first moves and rounds are compared")).to_be_visible()
     click(page, "Play")

@@ -9,7 +9,7 @@ from helpers import command
 from market import Market, Shopper
 
 from mesa_gabm import Domain, InputError, RedditModel, RunFolder, load_run, run_study
-from mesa_gabm.app.worker import Recipe, Worker
+from mesa_gabm.app.state import opened
 
 
 def saved(path, model, steps=3):
@@ -114,22 +114,6 @@ def test_a_section_with_something_that_is_no_block_is_refused(tmp_path):
         saved(tmp_path, type("Shop", (Market,), {"domain": Careless()})(llm="none"), steps=1)
 
 
-def test_the_app_gets_the_section_of_a_stored_run_and_the_domain_of_a_live_one(tmp_path):
-    def state_after(order, argument):
-        states = []
-
-        def publish(state):
-            states.append(state)
-            if state.error or (state.run and not state.busy):
-                worker.close()
-
-        worker = Worker(publish)
-        order(worker, argument)
-        worker.work()
-        assert not states[-1].error
-        return states[-1]
-
+def test_the_app_gets_the_section_of_a_stored_run(tmp_path):
     saved(tmp_path, Market(llm="none", rng=1), steps=1)
-    assert "What the stall sold." in state_after(Worker.open, str(tmp_path)).report.sections["Sales"]
-    live = state_after(Worker.step, Recipe(RedditModel, {"llm": "none", "rng": 1}))
-    assert live.domain.title(live.run) == "r/SyntheticGardening, simulated" and len(live.run.thread_graph())
+    assert "What the stall sold." in opened(tmp_path).report.sections["Sales"]

@@ -1,15 +1,16 @@
 """A run or a study on the page, whether it is under way or was saved."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import solara
 
-from mesa_gabm.app.about import About
+from mesa_gabm.app.frame.about import About
+from mesa_gabm.app.frame.study import StudyTabs
 from mesa_gabm.app.results import Results
 from mesa_gabm.app.state import State, opened
-from mesa_gabm.app.study import StudyTabs
 from mesa_gabm.app.worker import in_words
+from mesa_gabm.reporting.blocks import Json
+from mesa_gabm.studies.display.summary import arm_name
 
 
 def title_of(state: State) -> str:
@@ -25,18 +26,19 @@ def show_error(text: str) -> None:
 
 @solara.component
 def Shown(state: State) -> None:
-    member: solara.Reactive[Path | None] = solara.use_reactive(None)
+    member: solara.Reactive[Json | None] = solara.use_reactive(None)
     tab = solara.use_reactive(0)
-    if state.study and state.folder and member.value:
+    if state.study and state.folder and (run := member.value):
         solara.Button("Back to the study", lambda: member.set(None), text=True, color="primary", classes=["link"])
-        Saved(str(member.value), f"{member.value.parent.name}, {member.value.name.replace('-', ' ')}")
+        arm = arm_name({**run, **run["cell"]}, state.study.info["grid"])
+        Saved(str(state.folder / run["folder"]), f"The run of {arm} with seed {run['seed']}")
         return
     if state.finding:
         solara.Text(" ".join(state.finding), classes=["finding"])
     if state.run or state.folder:
         About(state)
-    if state.study and state.folder:
-        StudyTabs(state.study, state.folder, tab, member.set)
+    if state.study:
+        StudyTabs(state.study, state, tab, member.set)
     elif state.run:
         Results(state.run, state)
 

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from mesa_gabm.app.forms import GAMES_SHOWN, REDDIT
-from mesa_gabm.app.recipes import Recipe, recipe_of
+from mesa_gabm.app.forms.fields import GAMES_SHOWN, REDDIT
+from mesa_gabm.app.forms.recipes import Recipe, recipe_of
 from mesa_gabm.app.worker import Order, Worker
 from mesa_gabm.errors import InputError
 

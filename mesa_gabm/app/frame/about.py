@@ -8,21 +8,17 @@ import solara
 
 from mesa_gabm.app.state import State, command_of
 from mesa_gabm.reporting.blocks import Json
-from mesa_gabm.runs import Run
+from mesa_gabm.runs import Domain, Run
 from mesa_gabm.runs.folders import REPORT
 from mesa_gabm.runs.report import run_report
+from mesa_gabm.studies.results import StudyFolder
 
 
 def listed(values: Json) -> str:
     return ", ".join(f"{name} {value}" for name, value in values.items() if value not in (None, [], ""))
 
 
-def interventions_of(parameters: Json) -> str:
-    given = parameters.get("interventions", [])
-    return "; ".join(f"{one['kind']} ({listed({k: v for k, v in one.items() if k != 'kind'})})" for one in given)
-
-
-def facts(run: Run) -> Iterator[tuple[str, str]]:
+def facts(run: Run, domain: Domain) -> Iterator[tuple[str, str]]:
     """Each is left out where the record has none, as that of a user's own model may not."""
     info, parameters = run.info, run.info["parameters"]
     yield "Seed", str(parameters["seed"])
@@ -46,30 +42,22 @@ def facts(run: Run) -> Iterator[tuple[str, str]]:
         rates = (one for game in run.metrics.get("humans", {}).values() for one in game["calibration"].values())
         if sources := dict.fromkeys(one["source"] for one in rates if one):
             yield "Data", "; ".join(sources)
-    if interventions := interventions_of(parameters):
-        yield "Interventions", interventions
-
-
-def show_facts(rows: Iterator[tuple[str, str]]) -> None:
-    with solara.Div(classes=["facts"]):
-        for name, value in rows:
-            solara.Text(name, classes=["name"])
-            solara.Text(value)
+    if interventions := parameters.get("interventions"):
+        yield "Interventions", "; ".join(map(domain.treatment, interventions))
 
 
 @solara.component
 def About(state: State, expand: bool = False) -> None:
-    what = "study" if state.study or (state.folder and not state.run and _is_study(state.folder)) else "run"
+    what = "study" if state.folder and (state.folder / StudyFolder.record).exists() else "run"
     brief = f": seed {state.run.info['parameters']['seed']}, settings," if state.run else ":"
     with solara.Details(f"About this {what}{brief} folder and command", expand=expand):
         if state.run:
-            show_facts(facts(state.run))
+            with solara.Div(classes=["facts"]):
+                for name, value in facts(state.run, state.domain):
+                    solara.Text(name, classes=["name"])
+                    solara.Text(value)
         if state.folder:
             _show_folder(state, state.folder)
-
-
-def _is_study(folder: Path) -> bool:
-    return (folder / "study.json").exists()
 
 
 def _show_folder(state: State, folder: Path) -> None:
@@ -79,7 +67,7 @@ def _show_folder(state: State, folder: Path) -> None:
         solara.Text("The command that repeats it", classes=["heading"])
         solara.Text(command, classes=["prompt", "command"])
         solara.Text(
-            "As it stands, it finishes or checks this folder, once the app is done with it. "
+            "As it stands, it finishes or checks this folder. If the work is only paused here, press Reset first. "
             "With another --out it simulates anew.",
             classes=["hint"],
         )

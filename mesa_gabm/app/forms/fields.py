@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mesa_gabm.backends import DEFAULT_LLM
+from mesa_gabm.backends.loading import can_score
 from mesa_gabm.backends.servers.access import is_local
 from mesa_gabm.core.language import is_null
 from mesa_gabm.games import GAMES
@@ -59,8 +60,8 @@ _BETA = Field(
     ["fit", "0", "0.25", "0.5", "0.75", "1", "1.5", "2", "3", "4"],
 )
 _GAME = Field("game", "Game", "prisoners-dilemma", choices=list(GAMES))
-_SEED = Field("seed", "Seed", "0", "The same seed gives the same run.")
-_FURTHER = Field("further", "Further settings", hint="Any other parameter, as in feed_length=10 max_tokens=64.")
+_SEED = Field("seed", "Seed", "0", "It fixes every random choice.")
+_FURTHER = Field("further", "Further settings", hint="Any other parameter, as in max_tokens=64 signals=features.")
 SEEDS = Field("seeds", "Pairs of runs", "10", "Each pair has a seed of its own. More pairs narrow the interval.")
 
 ENGINES = {
@@ -152,7 +153,7 @@ def world_fields(mode: str, values: Values) -> list[Field]:
     if mode == REDDIT:
         selector = _SELECTOR.value(values)
         return [
-            Field("data", "Data (empty: the synthetic sample)", hint="A file or folder of Reddit data."),
+            Field("data", "Data (empty: a sample)", hint="A file or folder of Reddit data. The sample is synthetic."),
             Field(
                 "cutoff",
                 "Start of the simulation (cutoff)",
@@ -160,7 +161,6 @@ def world_fields(mode: str, values: Values) -> list[Field]:
             ),
             Field("hours", "Hours", "24"),
             replace(_SELECTOR, hint=_SELECTORS[selector]),
-            *[_BETA] * (selector == "bayesian"),
         ]
     return [
         _GAME,
@@ -169,7 +169,6 @@ def world_fields(mode: str, values: Values) -> list[Field]:
         ),
         _PLAYERS,
         Field("agents", "Players in each (optional)"),
-        *[_BETA] * ("bayesian" in _PLAYERS.value(values)),
     ]
 
 
@@ -198,12 +197,14 @@ def language_fields(mode: str, values: Values) -> list[Field]:
     if is_null(llm.value(values).strip()):
         return [llm]
     cap = Field("token_cap", "Token cap (optional)", hint="The run stops before it reads and writes more than this.")
+    deciders = (_SELECTOR if mode == REDDIT else _PLAYERS).value(values)
+    beta = [_BETA] * ("bayesian" in deciders and can_score(backend))
     if backend is None:
-        return [llm, _ENGINE, cap]
+        return [llm, _ENGINE, *beta, cap]
     server = Field("server", "The server's address", placeholder=f"http://localhost:{_USUAL_PORTS[backend]}")
     key = Field("key_variable", "Variable with its key (optional)", hint="An environment variable's name, not the key.")
     consent = Field("allow_remote", "Prompts hold real people's texts. I may send them to this server.", False)
-    return [llm, _ENGINE, server, *[consent] * is_remote(server.value(values).strip()), key, cap]
+    return [llm, _ENGINE, server, *[consent] * is_remote(server.value(values).strip()), key, *beta, cap]
 
 
 def is_remote(server: str) -> bool:

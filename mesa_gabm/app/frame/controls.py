@@ -6,9 +6,9 @@ from typing import Any
 
 import solara
 
-from mesa_gabm.app import forms
-from mesa_gabm.app.desk import Desk
-from mesa_gabm.app.forms import Field
+from mesa_gabm.app.forms import fields as forms
+from mesa_gabm.app.forms.fields import Field
+from mesa_gabm.app.frame.desk import Desk
 from mesa_gabm.app.progress import Progress
 from mesa_gabm.app.state import saved_in
 from mesa_gabm.app.worker import Order
@@ -78,8 +78,10 @@ def show_buttons(desk: Desk, progress: Progress, act: Act) -> None:
 
 
 def show_earlier(desk: Desk, act: Act) -> None:
-    if earlier := desk.earlier():
-        solara.Text("Earlier, with their settings", classes=["heading"])
-    for attempt in earlier:
-        label = attempt.worker.folder.name + ", unfinished" * (not attempt.worker.progress.finished)
-        solara.Button(label, partial(act, desk.bring_back, attempt), text=True, color="primary", classes=["link"])
+    if not (earlier := desk.earlier()):
+        return
+    with solara.Details(f"Earlier ({len(earlier)})").key("earlier"):
+        solara.Text("Each comes back with its settings.", classes=["hint"])
+        for attempt in earlier:
+            label = attempt.worker.folder.name + ", unfinished" * (not attempt.worker.progress.finished)
+            solara.Button(label, partial(act, desk.bring_back, attempt), text=True, color="primary", classes=["link"])

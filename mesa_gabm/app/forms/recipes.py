@@ -9,8 +9,8 @@ from typing import Any
 
 import tomlkit
 
-from mesa_gabm.app import forms
-from mesa_gabm.app.forms import Values, answers
+from mesa_gabm.app.forms import fields as forms
+from mesa_gabm.app.forms.fields import Values, answers
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.settings import Budget
 from mesa_gabm.errors import InputError
@@ -24,8 +24,7 @@ from mesa_gabm.studies.references import resolved
 
 _ARGUMENTS = ("data", "game")
 _OPTIONS = ("cutoff", "hours", "selector", "players", "agents", "preset", "beta", "llm", "backend", "server")
-_REDDIT_HEADLINE = ["actions", "users", "posts", "mean_depth"]
-_OWN_OUTCOMES = {"add-accounts": ["replies_to_accounts"], "moderator": ["removed_items"]}
+_REDDIT_HEADLINE = ["actions", "users", "thread_size", "mean_depth"]
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,6 @@ class Recipe:
 def recipe_of(mode: str, comparing: bool, values: Values) -> Recipe:
     parameters = answers(forms.world_fields(mode, values), values)
     parameters |= _without_prefixes(answers(forms.rule_fields(mode, values), values))
-    if parameters.get("beta") == "fit":
-        del parameters["beta"]
     if "data" in parameters:
         parameters["data"] = str(expanded(parameters["data"]).absolute())
     language = _language(answers(forms.language_fields(mode, values), values))
@@ -106,6 +103,8 @@ def _whole(text: str, what: str, least: int) -> int:
 def _language(given: dict[str, Any]) -> dict[str, Any]:
     if "llm" not in given:
         raise InputError("Name a language model, or write none to go without one.")
+    if given.get("beta") == "fit":
+        del given["beta"]
     if given["llm"].startswith((".", "~")):
         given["llm"] = str(expanded(given["llm"]).absolute())
     if not (backend := forms.ENGINES.get(given.pop("backend", ""))):
@@ -134,8 +133,8 @@ def _further(mode: str, text: str, values: Values) -> dict[str, str]:
     return given
 
 
-def _design(title: str, treatment: Values, headline: list[str]) -> dict[str, Any]:
-    return {"title": title, "headline": headline, "conditions": {"control": {}, "changed": treatment}}
+def _design(title: str, condition: str, treatment: Values, headline: list[str]) -> dict[str, Any]:
+    return {"title": title, "headline": headline, "conditions": {"control": {}, condition: treatment}}
 
 
 def _intervention(given: dict[str, Any]) -> dict[str, Any]:
@@ -147,7 +146,7 @@ def _intervention(given: dict[str, Any]) -> dict[str, Any]:
         given["at"] = float(given.get("at", 0))
     except ValueError:
         raise InputError(f"Hours after the start must be a number, not {given['at']!r}.") from None
-    return _design(title, {"interventions": [{"kind": kind, **given}]}, _REDDIT_HEADLINE + _OWN_OUTCOMES.get(kind, []))
+    return _design(title, kind, {"interventions": [{"kind": kind, **given}]}, _REDDIT_HEADLINE)
 
 
 def _new_rule(given: dict[str, Any], parameters: Values) -> dict[str, Any]:
@@ -157,4 +156,6 @@ def _new_rule(given: dict[str, Any], parameters: Values) -> dict[str, Any]:
     populations = [name.strip() for name in parameters.get("players", "bayesian").split(",")]
     measures = [*dict.fromkeys(GAMES[game].roles.values()), "payoff"]
     title = f"{game} with " + " and ".join(f"{name} {value}" for name, value in given.items())
-    return _design(title, given, [f"{game} {name} {measure}" for measure in measures for name in populations])
+    return _design(
+        title, "new-rule", given, [f"{game} {name} {measure}" for measure in measures for name in populations]
+    )

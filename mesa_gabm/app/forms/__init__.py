@@ -1,0 +1,1 @@
+"""What the app asks, and the runs and studies that the answers describe."""

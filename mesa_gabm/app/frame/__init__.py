@@ -1,0 +1,1 @@
+"""All of the page but the tabs of one run."""
