@@ -41,6 +41,10 @@ _WELCOME = {
     (False, True): "Choose a rule and its new value. Compare has the game played under the old rule and the new, "
     "several times over, and shows the difference with its interval.",
 }
+_SLOW = {
+    False: "A language model writes the posts. Without a GPU, it takes minutes to set up.",
+    True: "A language model writes the posts. Without a GPU, all these runs can take it hours.",
+}
 
 
 def is_own_page(headers: dict[str, list[str]] | None) -> bool:
@@ -150,5 +154,10 @@ def _show_work(desk: Desk, act: Act) -> None:
                 solara.Text("You have changed the settings since this was begun. If you start anew, it is kept.")
                 back = partial(act, desk.bring_back, shown)
                 solara.Button("Restore its settings", back, text=True, color="primary", classes=["link"])
+        if not shown and desk.mode == REDDIT and "llm" not in desk.values:
+            with solara.Div(classes=["notice"]):
+                solara.Text(_SLOW[desk.comparing])
+                without = partial(act, desk.change, "llm", "none")
+                solara.Button("Go without one", without, text=True, color="primary", classes=["link"])
     if shown:
         Shown(shown.worker.state).key(str(shown.worker.folder))

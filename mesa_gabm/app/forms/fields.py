@@ -39,7 +39,7 @@ def answers(fields: Sequence[Field], values: Values) -> dict[str, Any]:
 
 
 _SELECTORS = {
-    "bayesian": "Agents act at real rates, and respond to what they see.",
+    "bayesian": "Agents act at real rates, and respond to what they see as far as the data supports it.",
     "puppeteered": "Agents act at real rates, whatever they see.",
     "autonomous": "The language model decides alone.",
     "informed": "The language model is told the real rates, and decides.",
@@ -49,8 +49,7 @@ _PLAYERS = Field(
     "players",
     "Populations",
     "bayesian",
-    "With commas. bayesian players respond to the rules. Also: puppeteered, autonomous, informed, and the stylised "
-    "human-like and llm-like.",
+    "Who plays, with commas: bayesian, puppeteered, autonomous, informed, or the stylised human-like and llm-like.",
 )
 _BETA = Field(
     "beta",
@@ -193,7 +192,8 @@ def rule_fields(mode: str, values: Values) -> list[Field]:
 
 def language_fields(mode: str, values: Values) -> list[Field]:
     backend = ENGINES[_ENGINE.value(values)]
-    llm = Field("llm", "Language model, or none", DEFAULT_LLM if mode == REDDIT else "none", _MODEL_HINTS[backend])
+    default = "" if backend == "openai" else DEFAULT_LLM if mode == REDDIT else "none"
+    llm = Field("llm", "Language model, or none", default, _MODEL_HINTS[backend])
     if is_null(llm.value(values).strip()):
         return [llm]
     cap = Field("token_cap", "Token cap (optional)", hint="The run stops before it reads and writes more than this.")

@@ -1,6 +1,7 @@
 """A run or a study on the page, whether it is under way or was saved."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import solara
 
@@ -34,7 +35,9 @@ def Shown(state: State) -> None:
         Saved(str(state.folder / run["folder"]), f"The run of {arm} with seed {run['seed']}")
         return
     if state.finding:
-        solara.Text(" ".join(state.finding), classes=["finding"])
+        with solara.Div(classes=["finding"]):
+            for sentence in state.finding:
+                solara.Text(sentence)
     if state.run or state.folder:
         About(state)
     if state.study:
@@ -43,10 +46,12 @@ def Shown(state: State) -> None:
         Results(state.run, state)
 
 
-def _read(folder: str) -> Callable[[], tuple[str, State | str]]:
+def _read(folder: str, in_study: bool) -> Callable[[], tuple[str, State | str]]:
     def read() -> tuple[str, State | str]:
         try:
-            return folder, opened(folder)
+            state = opened(folder)
+            # A run's own finding says that it has no control.
+            return folder, replace(state, finding=()) if in_study else state
         except Exception as fault:
             return folder, in_words(fault)
 
@@ -55,7 +60,8 @@ def _read(folder: str) -> Callable[[], tuple[str, State | str]]:
 
 @solara.component
 def Saved(folder: str, name: str = "") -> None:
-    read, state = solara.use_thread(_read(folder), [folder], intrusive_cancel=False).value or ("", "")
+    """`name` is that of a run within its study."""
+    read, state = solara.use_thread(_read(folder, bool(name)), [folder], intrusive_cancel=False).value or ("", "")
     if read != folder:
         solara.Text("Opening the folder", classes=["status"])
         solara.ProgressLinear(True)
