@@ -172,6 +172,24 @@ def test_each_intervention_is_sound_as_the_form_offers_it(intervention, tmp_path
 
 
 @pytest.mark.parametrize(
+    ("game", "new"),
+    [
+        ("prisoners-dilemma", {"continuation": 0.5}),
+        ("ultimatum", {"strategy_method": True}),
+        ("public-goods", {"punishment_cost": 1, "punishment_impact": 3}),
+        ("beauty-contest", {"p": 0.5}),
+        ("bargaining", {"delta": 0.5}),
+        ("matrix", {"rounds": 2}),
+    ],
+)
+def test_a_new_rule_of_each_game_reaches_the_changed_runs_alone(game, new, tmp_path):
+    values = {f"new.{game}.{name}": str(value).lower() for name, value in new.items()}
+    study = recipe_of("Games", True, values | {"game": game, "rule": next(iter(new))}).study(tmp_path)
+    control, changed = (study.build(run).games[game].model_dump() for run in study.runs[:2])
+    assert {name: value for name, value in changed.items() if value != control[name]} == new
+
+
+@pytest.mark.parametrize(
     ("mode", "comparing", "values", "cause"),
     [
         ("Reddit", False, {"llm": " "}, "Name a language model"),

@@ -14,7 +14,6 @@ from mesa_gabm.app.forms.fields import Values, answers
 from mesa_gabm.core import GenerativeModel
 from mesa_gabm.core.settings import Budget
 from mesa_gabm.errors import InputError
-from mesa_gabm.games import GAMES
 from mesa_gabm.games.settings import GameSettings
 from mesa_gabm.reddit import RedditSettings
 from mesa_gabm.runs.folders import expanded
@@ -133,8 +132,8 @@ def _further(mode: str, text: str, values: Values) -> dict[str, str]:
     return given
 
 
-def _design(title: str, condition: str, treatment: Values, headline: list[str]) -> dict[str, Any]:
-    return {"title": title, "headline": headline, "conditions": {"control": {}, condition: treatment}}
+def _design(title: str, condition: str, treatment: Values, **more: Any) -> dict[str, Any]:
+    return {"title": title, **more, "conditions": {"control": {}, condition: treatment}}
 
 
 def _intervention(given: dict[str, Any]) -> dict[str, Any]:
@@ -146,16 +145,11 @@ def _intervention(given: dict[str, Any]) -> dict[str, Any]:
         given["at"] = float(given.get("at", 0))
     except ValueError:
         raise InputError(f"Hours after the start must be a number, not {given['at']!r}.") from None
-    return _design(title, kind, {"interventions": [{"kind": kind, **given}]}, _REDDIT_HEADLINE)
+    return _design(title, kind, {"interventions": [{"kind": kind, **given}]}, headline=_REDDIT_HEADLINE)
 
 
 def _new_rule(given: dict[str, Any], parameters: Values) -> dict[str, Any]:
     if (rule := given.pop("rule")) not in given:
         raise InputError(f"Give the new value of {rule}.")
-    game = parameters["game"]
-    populations = [name.strip() for name in parameters.get("players", "bayesian").split(",")]
-    measures = [*dict.fromkeys(GAMES[game].roles.values()), "payoff"]
-    title = f"{game} with " + " and ".join(f"{name} {value}" for name, value in given.items())
-    return _design(
-        title, "new-rule", given, [f"{game} {name} {measure}" for measure in measures for name in populations]
-    )
+    title = f"{parameters['game']} with " + " and ".join(f"{name} {value}" for name, value in given.items())
+    return _design(title, "new-rule", given)
