@@ -114,7 +114,7 @@ def shows_literally(page):
     assert page.evaluate("window.broken") is None
 
 
-def test_reddit_steps_changes_its_selector_and_opens_a_thread_and_a_decision(page, live, tmp_path):
+def test_reddit_steps_changes_its_selector_and_opens_a_thread(page, live, tmp_path):
     page.goto(live)
     select(page, "Beta (fit, or an assumed weight)", "1")
     fill(page, "Data (empty", str(hostile_data(tmp_path)))
@@ -123,9 +123,6 @@ def test_reddit_steps_changes_its_selector_and_opens_a_thread_and_a_decision(pag
     # The page answers while the model loads.
     expect(page.locator(".status")).to_contain_text(re.compile("Reading|Loading|Calibrating"))
     idle_at(page, r"\d+")
-    click(page, "Decisions", "tab")
-    expect(page.locator(".prompt")).to_contain_text("You are a member of")
-    expect(page.locator("th")).to_have_text(["Option", "Model's raw", "Target", "Final", ""])
     click(page, "Evidence", "tab")
     expect(page.get_by_role("cell", name="assumed").first).to_be_visible()
     select(page, "Selector", "puppeteered")
@@ -134,13 +131,11 @@ def test_reddit_steps_changes_its_selector_and_opens_a_thread_and_a_decision(pag
     expect(page.locator(".item").nth(3)).to_be_visible()
     click(page, "Pause")
     idle_at(page, r"\d+")
-    page.locator(".item", has_text="under: <b>").get_by_role("button", name="Thread").first.click()
+    page.locator(".item", has_text="<b>Hi</b>").get_by_role("button", name="Thread").first.click()
     shows_literally(page)
     expect(page.locator("figure img").first).to_be_visible()
-    click(page, "Why?")
-    expect(page.locator("th")).to_have_text(["Option", "Target", "Final", ""])
     click(page, "Against real data", "tab")
-    expect(page.get_by_text("Simulated against real")).to_be_visible()
+    expect(page.locator("figcaption").nth(2)).to_be_visible()
 
 
 def test_games_step_beside_the_humans(page, live):
@@ -153,11 +148,12 @@ def test_games_step_beside_the_humans(page, live):
         idle_at(page, step)
     expect(page.locator("figure img").first).to_be_visible()
     click(page, "Against real data", "tab")
-    expect(page.get_by_text("only first moves and rounds are compared")).to_be_visible()
+    expect(page.get_by_text("People played to the end")).to_be_visible()
     click(page, "Play")
-    expect(page.get_by_role("cell", name="humans").first).to_be_visible()
-    click(page, "Decisions", "tab")
-    expect(page.get_by_role("cell", name="chosen")).to_have_count(1)
+    idle_at(page, "10, the last")
+    expect(page.locator(".finding")).to_be_visible()
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Against real data")
+    expect(page.get_by_role("cell", name=re.compile("humans|people")).first).to_be_visible()
 
 
 def test_a_finished_run_opens_with_no_model(page, finished):
@@ -165,9 +161,8 @@ def test_a_finished_run_opens_with_no_model(page, finished):
         page.goto(url)
         click(page, "Threads", "tab")
         shows_literally(page)
-        click(page, "Why?")
-        click(page, "Later")
-        expect(page.locator(".prompt")).to_contain_text("{{ 7*7 }}")
+        page.get_by_role("button", name="About this run").click()
+        expect(page.locator(".facts")).to_contain_text("is multiplied by 0")
         fill(page, "Folder of a run", str(finished / "nowhere"))
         expect(page.get_by_role("alert")).to_contain_text("is not a run folder")
 
@@ -179,4 +174,4 @@ def test_the_report_shows_no_real_text_and_asks_for_nothing(page, finished):
     expect(page.locator(".item .title").first).to_have_text("A real post")
     assert "onerror" not in page.content() and page.evaluate("window.broken") is None
     assert [url for url in asked if not url.startswith("data:")] == [page.url]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+    assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}

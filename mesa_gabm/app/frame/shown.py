@@ -39,11 +39,12 @@ def Shown(state: State) -> None:
             for sentence in state.finding:
                 solara.Text(sentence)
     if state.run or state.folder:
-        About(state)
+        About(state).key("about")
     if state.study:
         StudyTabs(state.study, state, tab, member.set)
     elif state.run:
-        Results(state.run, state)
+        # With its key, it keeps the reader's tab when the finding appears above it.
+        Results(state.run, state).key("results")
 
 
 def _read(folder: str, in_study: bool) -> Callable[[], tuple[str, State | str]]:
