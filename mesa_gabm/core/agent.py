@@ -32,6 +32,8 @@ class GenerativeAgent(mesa.Agent):
     """
 
     model: GenerativeModel
+    # An agent that does several separate things in a step numbers them, so that the log keeps their decisions apart.
+    _occasion = 1
 
     def __init__(self, model: GenerativeModel, name: str | None = None, selector: ActionSelector | None = None) -> None:
         if selector and model.language.only_writes:
@@ -83,7 +85,7 @@ class GenerativeAgent(mesa.Agent):
         selector = selector or self.selector or self.model.selector
         decision = self.model.timeline.adjusted(decision)
         noise = self.noise(decision.name)
-        reading: dict[str, Any] = {"prompt": None, "raw": None}
+        reading: dict[str, Any] = {"prompt": None, "raw": None, "signals": None, "pushes": None}
         if selector.gives_rates and decision.rates is not None:
             # The rates are checked already, and large null models spend their time here.
             probabilities: list[Any] = list(decision.rates)
@@ -101,6 +103,7 @@ class GenerativeAgent(mesa.Agent):
             "target": None if decision.rates is None else list(decision.rates),
             "probabilities": probabilities,
             "choice": choice,
+            "occasion": self._occasion,
             **reading,
         }
         self.model.datacollector.add_table_row("decisions", row)
@@ -109,12 +112,15 @@ class GenerativeAgent(mesa.Agent):
     def _consult(
         self, selector: ActionSelector, decision: Decision, noise: KeyedRandom, reading: dict[str, Any]
     ) -> Turn[list[float]]:
-        turn = selector.probabilities(decision, self.model.situation(noise.at("selector")))
+        situation = self.model.situation(noise.at("selector"))
+        turn = selector.probabilities(decision, situation)
         given = yield from (self._noting(turn, decision, reading) if self.model.language else turn)
         probabilities = np.asarray(given, float).tolist()
         valid = len(probabilities) == len(decision.options) and min(probabilities) >= 0
         if not (valid and math.isclose(sum(probabilities), 1, abs_tol=1e-6)):
             raise ValueError(f"{selector!r} gave {probabilities}, no distribution over {decision.options}.")
+        if selector.gives_pushes and situation.pushes:
+            reading["signals"], reading["pushes"] = situation.pushes
         return probabilities
 
     def _noting(self, turn: Turn[np.ndarray], decision: Decision, reading: dict[str, Any]) -> Turn[np.ndarray]:

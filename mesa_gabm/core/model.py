@@ -27,6 +27,7 @@ from mesa_gabm.selection.terms import draw_of
 from mesa_gabm.turns import KeyedRandom, Turn, Usage, drive, metered, together
 
 DECISION_COLUMNS = ["step", "agent", "decision", "options", "target", "probabilities", "choice", "prompt", "raw"]
+DECISION_COLUMNS += ["signals", "pushes", "occasion"]
 # Room beyond the token budget for the chat template, a rationale and the informed selector's rates.
 _CONTEXT_MARGIN = 1024
 _STANDARD = "standard"

@@ -323,9 +323,9 @@ class RedditModel(GenerativeModel):
         yield from self.take_turns(agents)
         if self.backlog and (not self._texts_can_wait or len(self.backlog) >= _LONGEST_BACKLOG):
             yield from self.backlog.write_all()
-        for item, is_answer in self._publisher.publish(agents):
+        for item, is_answer, occasion in self._publisher.publish(agents):
             self.simulated.append(item)
-            self.datacollector.add_table_row("actions", self._log.add(item, is_answer, self.step_number))
+            self.datacollector.add_table_row("actions", self._log.add(item, is_answer, self.step_number, occasion))
 
 
 def _listed(given: Any) -> list[Any]:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,11 @@ class Assumed:
     signals: tuple[Signal, ...]
 
     def __call__(self, decision: Decision) -> Turn[np.ndarray]:
-        total = np.zeros(len(decision.options))
+        return log_softmax(sum((yield from self.parts(decision))))
+
+    def parts(self, decision: Decision) -> Turn[list[np.ndarray]]:
+        """Each signal's numbers times their weights."""
+        parts = []
         readings = yield from together(signal.read(decision) for signal in self.signals)
         for signal, values in zip(self.signals, readings, strict=True):
             columns = Columns([values])
@@ -43,8 +46,8 @@ class Assumed:
             weights = assumed_weights(
                 signal, given, columns, np.full(columns.width, not isinstance(given, Mapping), float)
             )
-            total += columns.table(values) @ weights
-        return log_softmax(total)
+            parts.append(columns.table(values) @ weights)
+        return parts
 
 
 class Recurring(dict[str, Any]):
@@ -70,18 +73,23 @@ class Response:
     def on_probes(self) -> tuple[Signal, ...]:
         return tuple(one.signal for one in self.findings if one.status == "assumed" and not one.terms)
 
-    def score(self, decision: Decision, draw: int = 0) -> Turn[list[float]]:
-        """What the signals that were weighed on cases add to the log of the rates."""
-        total = [0.0] * len(decision.options)
+    @cached_property
+    def labels(self) -> list[str]:
+        """Those of the signals in `on_cases`."""
+        return [finding.signal.label for finding in self.on_cases]
+
+    def pushes(self, decision: Decision, draw: int = 0) -> Turn[list[list[float]]]:
+        """What each signal that was weighed on cases adds to the log of the rates."""
+        pushes = []
         if self._preparing:
             yield from self._prepare_together(decision)
-        for finding in self.on_cases:
+        for place, finding in enumerate(self.on_cases):
             features = decision.features if type(finding.signal) is Features else None
             known = features.scores if isinstance(features, Recurring) else {}
-            if (key := (self, draw, decision.calibration)) not in known:
+            if (key := (self, place, draw, decision.calibration)) not in known:
                 known[key] = finding.term(draw).score(decision, (yield from finding.signal.read(decision)))
-            total = list(map(add, total, known[key]))
-        return total
+            pushes.append(known[key])
+        return pushes
 
     @cached_property
     def _preparing(self) -> list[Signal]:

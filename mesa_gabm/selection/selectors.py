@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from operator import countOf
+from operator import add, countOf
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import log_softmax
 
 from mesa_gabm.backends.protocol import CANNOT_SCORE
 from mesa_gabm.errors import InputError
@@ -21,6 +22,10 @@ from mesa_gabm.selection.signals import Features, Meaning, Opinion, Signal, make
 from mesa_gabm.turns import KeyedRandom, Turn, together
 
 ESTIMATORS: dict[str, Estimator] = {"solved": SolvedOffsets(), "counted": CountedPrior()}
+# Among the pushes, the offsets that several signals share.
+OFFSETS = "Offsets"
+# The labels of signals, and what each adds to the log of each option's rate.
+Pushes = tuple[list[str], list[list[float]]]
 
 
 @dataclass(slots=True)
@@ -32,12 +37,14 @@ class Situation:
         run_noise: Random numbers that belong to the run.
         probes: The probe contexts for a decision's name.
         learning: What the run has learned from real decisions.
+        pushes: Here the Bayesian selector leaves how its signals moved the decision.
     """
 
     noise: KeyedRandom
     run_noise: KeyedRandom
     probes: Callable[[str], Probes]
     learning: Learning = field(default_factory=Learning)
+    pushes: Pushes | None = None
 
 
 class ActionSelector(ABC):
@@ -48,6 +55,7 @@ class ActionSelector(ABC):
         needs_scores: Whether that model must score options, and not only write. Default: `needs_language`.
         uses_rates: Whether a decision's rates can move its probabilities.
         gives_rates: Whether its probabilities are the rates, whatever the agent sees.
+        gives_pushes: Whether the rates and the pushes that it leaves in the situation make its probabilities.
         signals_in_use: The signals that it weighs, or None if it has no such thing.
     """
 
@@ -69,6 +77,10 @@ class ActionSelector(ABC):
 
     @property
     def gives_rates(self) -> bool:
+        return False
+
+    @property
+    def gives_pushes(self) -> bool:
         return False
 
     def require_no_language(self) -> None:
@@ -182,6 +194,11 @@ class Bayesian(ActionSelector):
     def gives_rates(self) -> bool:
         return not self.signals and (self.beta == 0 or (self.beta == "fit" and self.signals is not None))
 
+    @property
+    def gives_pushes(self) -> bool:
+        # A subclass may change the decision beforehand, or the probabilities afterwards.
+        return type(self).probabilities is Bayesian.probabilities
+
     def with_estimator(self, estimator: Estimator) -> "Bayesian":
         return self if self.estimator else replace(self, estimator=estimator)
 
@@ -195,15 +212,20 @@ class Bayesian(ActionSelector):
             return decision.target
         if self.beta != "fit" and self.signals is None:
             situation.learning.assume(self, decision.name, self.beta)
-            return (yield from self._on_probes(decision, situation, self.beta, None))
+            probabilities, situation.pushes = yield from self._on_probes(decision, situation, self.beta, (Opinion(),))
+            return probabilities
         learning = situation.learning
         response = learning.responses.get((self, decision.name)) or (yield from self.response(decision.name, learning))
+        earlier = None
         if assumed := response.on_probes:
-            scorer = None if self.signals is None else Assumed(assumed)
-            rates = (yield from self._on_probes(decision, situation, 1.0, scorer)).tolist()
+            probabilities, earlier = yield from self._on_probes(decision, situation, 1.0, assumed)
+            rates = probabilities.tolist()
         if not response.on_cases:
+            situation.pushes = earlier
             return np.array(rates)
-        return _tilted(rates, (yield from response.score(decision, learning.draw)))
+        pushes = yield from response.pushes(decision, learning.draw)
+        situation.pushes = (earlier[0] + response.labels, earlier[1] + pushes) if earlier else (response.labels, pushes)
+        return _tilted(rates, pushes)
 
     def response(self, name: str, learning: Learning) -> Turn[Response]:
         """The signals that the decision of that name responds to, with their weights."""
@@ -211,22 +233,36 @@ class Bayesian(ActionSelector):
         return learning.response(self, name, self.signals_in_use or (), budget)
 
     def _on_probes(
-        self, decision: Decision, situation: Situation, beta: float, scorer: Assumed | None
-    ) -> Turn[np.ndarray]:
+        self, decision: Decision, situation: Situation, beta: float, signals: tuple[Signal, ...]
+    ) -> Turn[tuple[np.ndarray, Pushes | None]]:
+        scorer = None if self.signals is None else Assumed(signals)
         reader = ProbeReader(situation.probes(decision.name), self.reasoning, scorer)
         if reader.probes.count == 0:
-            return decision.target
-        offsets, logits = yield from together(
-            [
-                self.estimator_in_use.offsets(decision, beta, reader, situation.run_noise),
-                scorer(decision) if scorer else read_logits(decision, situation.noise, self.reasoning),
-            ]
-        )
-        return corrected(logits, beta, offsets, decision.target)
+            return decision.target, None
+        turns: list[Turn[Any]] = [
+            self.estimator_in_use.offsets(decision, beta, reader, situation.run_noise),
+            scorer.parts(decision) if scorer else read_logits(decision, situation.noise, self.reasoning),
+        ]
+        offsets, read = yield from together(turns)
+        probabilities = corrected(log_softmax(sum(read)) if scorer else read, beta, offsets, decision.target)
+        whole, labels = _push_between(decision.target, probabilities), [signal.label for signal in signals]
+        if len(signals) == 1:
+            return probabilities, (labels, [whole.tolist()])
+        # Their offsets are solved together, so no part of these belongs to one signal.
+        return probabilities, ([*labels, OFFSETS], np.array([*read, whole - sum(read)]).tolist())
 
 
-def _tilted(rates: Iterable[float], scores: Sequence[float]) -> np.ndarray:
-    """softmax(log rate + score). On so few numbers, plain Python is faster than numpy."""
+def _push_between(rates: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """0 for an impossible option."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.divide(probabilities, rates, out=np.ones(len(rates)), where=rates > 0))
+
+
+def _tilted(rates: Iterable[float], pushes: Sequence[Sequence[float]]) -> np.ndarray:
+    """softmax(log rate + sum of pushes). On so few numbers, plain Python is faster than numpy."""
+    scores = pushes[0]
+    for push in pushes[1:]:
+        scores = list(map(add, scores, push))
     logits = [score if rate else -math.inf for rate, score in zip(rates, scores, strict=True)]
     top = max(logits)
     weights = [rate * math.exp(logit - top) for rate, logit in zip(rates, logits, strict=True)]

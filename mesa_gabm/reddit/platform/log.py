@@ -9,7 +9,7 @@ import mesa
 from mesa_gabm.reddit.forum import Item
 from mesa_gabm.reddit.times import as_datetime
 
-ACTION_COLUMNS = ["step", "time", "agent", "action", "id", "parent_id", "thread_id", "depth"]
+ACTION_COLUMNS = ["step", "time", "agent", "action", "id", "parent_id", "thread_id", "depth", "occasion"]
 _TOTALS = ("actions", "post_share", "answer_share", "mean_depth")
 
 
@@ -25,14 +25,15 @@ class ActionLog:
             "agent_reporters": {name: partial(_of_agent, name) for name in ("name", "posts", "comments", "answers")},
         }
 
-    def add(self, item: Item, is_answer: bool, step: int) -> dict[str, Any]:
+    def add(self, item: Item, is_answer: bool, step: int, occasion: int | None) -> dict[str, Any]:
         """Count the action, and give its row."""
         self._posts += item.is_post
         self._comments += not item.is_post
         self._answers += is_answer
         self._depths += item.depth or 0
         row = [step, as_datetime(item.time), item.author, "post" if item.is_post else "comment"]
-        return dict(zip(ACTION_COLUMNS, [*row, item.id, item.parent_id, item.thread_id, item.depth], strict=True))
+        row += [item.id, item.parent_id, item.thread_id, item.depth, occasion]
+        return dict(zip(ACTION_COLUMNS, row, strict=True))
 
     def _total(self, name: str, model: mesa.Model) -> float | None:
         actions, comments = self._posts + self._comments, self._comments

@@ -8,6 +8,7 @@ from mesa_gabm.reddit.forum import Forum, Item
 from mesa_gabm.reddit.platform.account import Account, Author
 from mesa_gabm.reddit.platform.moderation import Moderation
 from mesa_gabm.reddit.presets.preset import Community
+from mesa_gabm.reddit.presets.redditor import Redditor
 
 
 class Publisher:
@@ -23,8 +24,8 @@ class Publisher:
         self.authors: dict[str, Author] = {}
         self.by_accounts: list[Item] = []
 
-    def publish(self, agents: Sequence[GenerativeAgent]) -> Iterator[tuple[Item, bool]]:
-        """Gives each item of a simulated user, and whether it is an answer."""
+    def publish(self, agents: Sequence[GenerativeAgent]) -> Iterator[tuple[Item, bool, int | None]]:
+        """Gives each item of a simulated user, whether it is an answer, and the occasion on which it was made."""
         authors = {agent.key: agent for agent in agents if isinstance(agent, Author) and agent.outbox}
         self.authors |= authors
         items = sorted((item for author in authors.values() for item in author.outbox), key=attrgetter("time"))
@@ -42,7 +43,7 @@ class Publisher:
             if isinstance(author, Account):
                 self.by_accounts.append(item)
             else:
-                yield item, is_answer
+                yield item, is_answer, author.occasion_of(item) if isinstance(author, Redditor) else None
 
     def _notify(self, item: Item, author: Author) -> None:
         parent = self._forum.parent(item)

@@ -32,23 +32,48 @@ class Browser:
 
 
 class Redditor(Author, ABC):
-    """A user who, on each visit, posts or comments."""
+    """A user who, on each visit, posts or comments. Each event is an occasion, and they are numbered in each step."""
 
     def __init__(self, model: GenerativeModel, name: str, browser: Browser) -> None:
         super().__init__(model, name)
         self.agenda: list[Event] = []
         self._browser, self._scene = browser, browser.action.scene
         self._writer: Writer | None = None
+        self._step_of_occasions = self._occasions = 0
+        # By time, the occasions of the proposals that were taken, and by id those of the items in the outbox.
+        self._carried: dict[float | str, int] = {}
 
     def turn(self) -> Turn:
         while self.agenda:
-            match event := self.agenda.pop(0):
+            self._begin(event := self.agenda.pop(0))
+            match event:
                 case Visit():
                     yield from self.visit(event)
                 case Delivery():
                     yield from self.consider(event)
                 case Proposal():
                     yield from self.weigh(event)
+                    if event.taken:
+                        self._carried[event.time] = self._occasion
+
+    def _begin(self, event: Event) -> None:
+        """A visit goes on with the occasion on which the user decided to make it."""
+        if (step := self.model.step_number) != self._step_of_occasions:
+            self._step_of_occasions, self._occasions = step, 0
+            self._carried.clear()
+        if isinstance(event, Visit) and event.time in self._carried:
+            self._occasion = self._carried.pop(event.time)
+        else:
+            self._occasion = self._occasions = self._occasions + 1
+
+    def make(self, parent: Item | None, time: float, title: str = "", text: str = "") -> Item:
+        item = super().make(parent, time, title, text)
+        self._carried[item.id] = self._occasion
+        return item
+
+    def occasion_of(self, item: Item) -> int | None:
+        """That of an item in the outbox. It can be asked once."""
+        return self._carried.pop(item.id, None)
 
     def visit(self, visit: Visit) -> Turn:
         browser, time = self._browser, visit.time
