@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
-from mesa_gabm.reporting.blocks import Json, Table, excerpt, new_table
+from mesa_gabm.reporting.blocks import Json, excerpt
 from mesa_gabm.reporting.style import COLOURS, literal, nothing_yet
 
 if TYPE_CHECKING:
@@ -26,13 +27,13 @@ def _stages(decision: Json) -> list[tuple[str, np.ndarray, str]]:
     return [(name, np.asarray(values), COLOURS[selector]) for name, values, selector in known if np.ndim(values)]
 
 
-def decision_table(decision: Json) -> Table:
-    stages = _stages(decision)
-    table = new_table("Option", *(name for name, _, _ in stages), "")
-    for index, option in enumerate(decision["options"]):
-        chosen = "chosen" if option == decision["choice"] else ""
-        table.add_row(option, *(f"{values[index]:.3f}" for _, values, _ in stages), chosen)
-    return table
+def moves_of(decision: Json) -> list[tuple[str, np.ndarray]]:
+    """For each signal that the row records, its label and the probabilities once it has pushed, after those before."""
+    if not np.ndim(decision.get("signals", np.nan)):
+        return []
+    with np.errstate(divide="ignore"):
+        logits = np.log(decision["target"]) + np.cumsum(np.stack(list(decision["pushes"])), axis=0)
+    return list(zip(decision["signals"], softmax(logits, axis=1), strict=True))
 
 
 def plot_decision(decision: Json, ax: "Axes") -> "Axes":
