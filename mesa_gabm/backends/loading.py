@@ -143,7 +143,8 @@ def load_backend(
             except (InputError, ConnectionError):
                 raise
             except (OSError, TypeError, ValueError, AttributeError, ImportError) as error:
-                raise InputError(f"Cannot load {llm!r} with {backend}: {error}") from error
+                advice = " Check the model's name and your network." * isinstance(error, OSError)
+                raise InputError(f"Cannot load {llm!r} with {backend}.{advice} The cause: {error}") from error
         if reserve := getattr(_loaded[key], "reserve", None):
             reserve(context)
         return _loaded[key]
