@@ -1,8 +1,10 @@
 """What every backend offers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
+from mesa_gabm.backends.refusals import is_refusal
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Answer, Request, Score, Scores, Text, Write
 
@@ -51,5 +53,10 @@ def answer_wave(backend: Backend, wave: Sequence[Request]) -> list[Answer]:
             raise InputError(f"This step needs the language model's scores, and {CANNOT_SCORE}.")
         answers.update(zip(scores, backend.score(scores), strict=True))
     if writes := [request for request in distinct if isinstance(request, Write)]:
-        answers.update(zip(writes, backend.write(writes), strict=True))
+        answers.update(zip(writes, map(_judged, writes, backend.write(writes)), strict=True))
     return [answers[request] for request in wave]
+
+
+def _judged(request: Write, text: Text) -> Text:
+    """A model that continues a page was asked nothing, so there such words are a person's."""
+    return replace(text, refused=True) if not request.plain and is_refusal(text.text) else text

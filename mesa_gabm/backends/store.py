@@ -232,11 +232,17 @@ class StoredBackend:
             for batch in batches(
                 [*missing.values(), *(one for one in dict.fromkeys(requests) if one not in keys)], size
             ):
-                answers.update(zip(batch, compute(batch), strict=True))
-                self._store.add(
-                    {keys[one][0]: one.stored(answers[one]) for one in batch if one in keys},
-                    _paid(map(answers.get, batch)),
-                )
+                computed: Mapping[Asked, Any] = {}
+                try:
+                    computed = dict(zip(batch, compute(batch), strict=True))
+                except BaseException as error:
+                    # A service that fails on one request has been paid for the others.
+                    computed = getattr(error, "answered", {})
+                    raise
+                finally:
+                    stored = {keys[one][0]: one.stored(answer) for one, answer in computed.items() if one in keys}
+                    self._store.add(stored, _paid(computed.values()))
+                answers.update(computed)
         for request in keys.keys() - answers.keys():
             answers[request] = request.restored(request.stored(answers[missing[keys[request][0]]]))
         return [answers[request] for request in requests]

@@ -129,7 +129,9 @@ class RedditModel(GenerativeModel):
         self.timeline.check()
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_comparison": None}
+        if self.backlog:
+            self.carry_out(self.backlog.write_all())
+        return super().__getstate__() | {"_comparison": None, "_texts_can_wait": False}
 
     def make_datacollector(self, tables: Mapping[str, list[str]] | None = None, **reporters: Any) -> mesa.DataCollector:
         """Reddit's own tables and reporters, and these besides."""

@@ -6,16 +6,20 @@ The mock follows the API references of OpenAI, Azure OpenAI and OpenRouter. No h
 
 import asyncio
 import sys
+from dataclasses import replace
 from email.utils import formatdate
 from time import time
+from types import SimpleNamespace
 
 import pytest
 from helpers import command
 from serving import KEY, JsonHandler, MockServer
 
-from mesa_gabm import InputError, Score, Write, load_backend, load_run
+from mesa_gabm import InputError, Score, Text, Write, load_backend, load_run
+from mesa_gabm.backends import ResponseStore, StoredBackend, answer_wave
+from mesa_gabm.backends.refusals import is_refusal
 from mesa_gabm.backends.servers.access import is_local, openai_key_variable
-from mesa_gabm.backends.servers.chat_messages import is_refusal, text_of
+from mesa_gabm.backends.servers.chat_messages import text_of
 from mesa_gabm.turns import Usage
 
 SAY = Write("Say something.", seed=7, max_tokens=20)
@@ -135,6 +139,7 @@ def test_only_an_assistants_stock_words_are_a_refusal(reply, refuses):
     [
         "Water it. Then wait.",
         "<think>Be brief.</think>\n\nComment: Water it.\n\nThen wait.",
+        "Be brief.</think> Water it. Then wait.",
         'Sure, here is a comment:\n\n"Water it. Then wait."',
     ],
 )
@@ -166,7 +171,7 @@ def test_fields_that_a_service_objects_to_are_left_out_and_the_limit_stays(servi
     with pytest.warns(UserWarning, match="takes no temperature"):
         assert [text.text for text in connect(service).write([PAGE] * 3)] == ["Fine."] * 3
     assert service.bodies[-1]["max_completion_tokens"] == 20
-    with pytest.raises(InputError, match="top_k"), pytest.warns(UserWarning):
+    with pytest.raises(InputError, match="top_k"):
         connect(service, request={"top_k": 3}).write([PAGE])
 
 
@@ -250,3 +255,28 @@ def test_a_capped_run_stops_within_its_cap_and_pays_for_no_text_twice(service, m
     assert simulate(monkeypatch, service, tmp_path, "--token-cap", 10**6, *prices) == 0
     assert len({str(body) for body in service.bodies}) == len(service.bodies)
     assert load_run(tmp_path).info["spent"]["cost"] == pytest.approx(0.406 * len(service.bodies))
+
+
+def test_texts_that_were_paid_for_are_kept_when_another_fails(service, tmp_path):
+    writes, store = [replace(SAY, seed=seed) for seed in range(4)], ResponseStore(tmp_path / "store")
+    service.answer = lambda body: error(402) if body["seed"] == 1 else completion("Fine.")
+    backend = StoredBackend(connect(service, concurrency=1), store)
+    with pytest.raises(ConnectionError):
+        backend.write(writes)
+    assert list(backend.recall(writes)) == writes[:1] and store.spent().tokens == 56
+
+
+def test_a_complaint_that_merely_names_a_field_does_not_drop_it(service):
+    service.planned = [error(400, "Too long for seed-1.6")] * 2
+    backend = connect(service)
+    with pytest.raises(InputError, match="Too long"):
+        backend.write([SAY])
+    backend.write([SAY])
+    assert service.bodies[-1]["seed"] == 7
+    with pytest.raises(InputError, match="max_tokens"):
+        connect(service, request={"max_tokens": 4000})
+
+
+def test_any_engines_stock_refusal_counts_as_one_unless_it_continues_a_page():
+    engine = SimpleNamespace(write=lambda requests: [Text("I cannot fulfill this request.")] * len(requests))
+    assert [text.refused for text in answer_wave(engine, [SAY, PAGE])] == [True, False]

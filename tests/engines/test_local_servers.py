@@ -109,7 +109,7 @@ def test_a_reddit_hour_resumes_after_its_server_is_killed(kind, tmp_path, monkey
     words = ["reddit", *server.options, *small, "--cutoff", "2024-06-01T16:00", "--hours", 1, "--out", tmp_path / "run"]
 
     def killing_after_the_first_texts(connection, jobs):
-        if getattr(jobs[0], "func", jobs[0]).__name__ in ("_write_one", "_continue_one"):
+        if getattr(jobs[0], "func", jobs[0]).__name__ in ("write", "_continue_one"):
             batches.append(jobs)
             if len(batches) == 2:
                 server.kill()

@@ -1,5 +1,6 @@
 """The default community, on made-up subreddits whose true rates are known."""
 
+import copy
 import heapq
 from random import Random
 
@@ -322,3 +323,10 @@ def test_a_text_waits_until_it_is_read_and_is_the_same_whenever_it_is_written(de
         at_once.step()
     pd.testing.assert_frame_equal(later.items(), at_once.items())
     assert later.simulated and later.usage.generated_tokens == at_once.usage.generated_tokens
+
+
+def test_a_copy_taken_while_texts_wait_ends_like_the_model():
+    model, copies = RedditModel(llm=FakeBackend(), selector="puppeteered", hours=6, rng=1), []
+    model.run_model(lambda: len(model.backlog) > 2 and not copies and copies.append(copy.deepcopy(model)))
+    copies[0].run_model()
+    pd.testing.assert_frame_equal(copies[0].items(), model.items())

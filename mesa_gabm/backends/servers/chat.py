@@ -3,15 +3,16 @@
 import math
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import partial
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from pydantic_core import to_json
 
+from mesa_gabm.backends.refusals import is_refusal
 from mesa_gabm.backends.servers.access import is_local, no_consent, openai_key_variable
-from mesa_gabm.backends.servers.chat_messages import is_refusal, messages_for, text_of
+from mesa_gabm.backends.servers.chat_messages import messages_for, text_of, without_thoughts
 from mesa_gabm.backends.servers.connection import Ask, Calling, Connection, Rejected
 from mesa_gabm.errors import InputError
 from mesa_gabm.turns import Score, Text, Usage, Write
@@ -23,6 +24,10 @@ _BYTES_A_TOKEN = 3
 _DISPENSABLE = ("reasoning_effort", "frequency_penalty", "seed", "temperature")
 _FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _FILTERED = ("content_filter", "refusal")
+# The cap on tokens rests on these.
+_OUR_FIELDS = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
+# A long text with more bytes a token than this was hardly read whole.
+_MOST_BYTES_A_TOKEN = 6
 _CONTEXT_STEP = 256
 _OLLAMA_CLOUD = re.compile(r"[:-]cloud$")
 
@@ -46,8 +51,8 @@ class ChatBackend:
         if _OLLAMA_CLOUD.search(llm) and not calling.allow_remote:
             raise no_consent(f"Ollama's model {llm!r}")
         self._name, self._extra = llm, engine.get("request", {})
-        if not isinstance(self._extra, Mapping) or self._extra.keys() & {"model", "messages", "stream", "n"}:
-            raise InputError("The engine's request takes a table of fields other than model, messages, stream and n.")
+        if not isinstance(self._extra, Mapping) or self._extra.keys() & _OUR_FIELDS:
+            raise InputError(f"The engine's request takes a table of fields other than {', '.join(_OUR_FIELDS)}.")
         self._connection = Connection(url, calling)
         self._objected_to: set[str] = set()
         # Paid answers are stored a few calls at a time.
@@ -78,58 +83,78 @@ class ChatBackend:
         raise InputError("A chat endpoint cannot score options. Use the transformers, vllm or llama.cpp backend.")
 
     def write(self, requests: Sequence[Write]) -> list[Text]:
-        return self._connection.carry_out([partial(self._write_one, request) for request in requests])
+        """An error carries the texts that were finished, as `answered`, so that a store can keep them."""
+        texts: dict[Write, Text] = {}
+
+        async def write(request: Write, ask: Ask) -> None:
+            texts[request] = await self._write_one(request, ask)
+
+        try:
+            self._connection.carry_out([partial(write, request) for request in requests])
+        except BaseException as error:
+            vars(error)["answered"] = texts
+            raise
+        return [texts[request] for request in requests]
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [math.ceil(len(text.encode(errors="replace")) / _BYTES_A_TOKEN) for text in texts]
 
     async def _write_one(self, request: Write, ask: Ask) -> Text:
+        left_out = set(self._objected_to)
         while True:
-            body = self._body(request)
+            body = self._body(request, left_out)
             try:
                 answer, retries = await ask("/chat/completions", to_json(body))
+                break
             except Rejected as rejected:
                 if rejected.error.get("code") in _FILTER_CODES or rejected.status == 403:
                     return Text("", refused=True)
-                self._give_way(rejected, body)
-            else:
-                with self._connection.expecting("a chat completion and its tokens", _ADVICE):
-                    text = self._text(answer, request, retries)
-                    await self._check_read_whole(body, text.usage, ask)
-                return text
+                left_out.add(self._field_objected_to(rejected, body))
+        # Only now is it known that those fields were the cause.
+        for name in left_out - self._objected_to - {"max_tokens", "reasoning_effort"}:
+            warnings.warn(f"{self._name} takes no {name}, so its texts are written without it.", stacklevel=1)
+        self._objected_to |= left_out
+        with self._connection.expecting("a chat completion and its tokens", _ADVICE):
+            text = self._text(answer, request, retries)
+            await self._check_read_whole(body, text.usage, ask)
+        return text
 
     async def _check_read_whole(self, body: Mapping[str, Any], usage: Usage, ask: Ask) -> None:
         """Ollama cuts a prompt down to its context without a word. A longer one then has no more tokens."""
-        if not self._local or usage.prompt_tokens % _CONTEXT_STEP or not usage.prompt_tokens:
+        read, sent = usage.prompt_tokens, len(to_json(body["messages"]))
+        if read < 2 * _CONTEXT_STEP or (read % _CONTEXT_STEP and sent < read * _MOST_BYTES_A_TOKEN):
             return
         *opening, last = body["messages"]
-        longer = {"messages": [*opening, last | {"content": last["content"] + " and so on"}], "max_tokens": 1}
-        answer, _ = await ask("/chat/completions", to_json({**body, **longer}))
-        if answer["usage"]["prompt_tokens"] <= usage.prompt_tokens:
+        longer = {"messages": [*opening, last | {"content": last["content"] + " and so on"}]}
+        shortest = dict.fromkeys(body.keys() & {"max_tokens", "max_completion_tokens"}, 1)
+        answer, _ = await ask("/chat/completions", to_json({**body, **longer, **shortest}))
+        usage.add(Usage(answer["usage"]["prompt_tokens"], generated_tokens=1))
+        if answer["usage"]["prompt_tokens"] <= read:
             raise InputError(
-                f"The server at {self._connection.url} read only {usage.prompt_tokens} tokens of a longer prompt. "
+                f"The server at {self._connection.url} read only {read} tokens of a longer prompt. "
                 "Lower token_budget, or give the server a longer context: for Ollama, OLLAMA_CONTEXT_LENGTH."
             )
 
-    def _body(self, request: Write) -> dict[str, Any]:
+    def _body(self, request: Write, left_out: Set[str]) -> dict[str, Any]:
         # Thoughts would use up the tokens of the answer.
         wishes = {"reasoning_effort": "none", "frequency_penalty": request.frequency_penalty}
         wishes |= {"seed": request.seed % 2**31, "temperature": request.temperature}
-        length = "max_completion_tokens" if "max_tokens" in self._objected_to else "max_tokens"
+        length = "max_completion_tokens" if "max_tokens" in left_out else "max_tokens"
         body = {"model": self._name, "messages": messages_for(request), "stream": False, length: request.max_tokens}
-        return body | {name: value for name, value in wishes.items() if name not in self._objected_to} | {**self._extra}
+        return body | {name: value for name, value in wishes.items() if name not in left_out} | {**self._extra}
 
-    def _give_way(self, rejected: Rejected, body: Mapping[str, Any]) -> None:
+    def _field_objected_to(self, rejected: Rejected, body: Mapping[str, Any]) -> str:
+        """The field to go without. Any other complaint is raised."""
         complaint = str(rejected) if rejected.status in (400, 422) else ""
         complaint = complaint.replace("reasoning.effort", "reasoning_effort").replace("think", "reasoning_effort")
-        named = [name for name in _DISPENSABLE if name in complaint]
+        named = sorted(
+            (name for name in _DISPENSABLE if name in complaint), key=lambda name: name != rejected.error.get("param")
+        )
         named += ["max_tokens"] * ("max_completion_tokens" in complaint)
         name = next((name for name in named if name in body and name not in self._extra), None)
         if name is None:
             raise rejected
-        if name not in {*self._objected_to, "max_tokens", "reasoning_effort"}:
-            warnings.warn(f"{self._name} takes no {name}, so its texts are written without it.", stacklevel=1)
-        self._objected_to.add(name)
+        return name
 
     def _text(self, answer: Any, request: Write, retries: int) -> Text:
         if "choices" not in answer or answer["choices"][0]["finish_reason"] == "error":
@@ -141,6 +166,10 @@ class ChatBackend:
         usage = Usage(given, given - cached, written, retries=retries)
         message = choice.get("message") or {}
         reply = message.get("content") or ""
-        if message.get("refusal") or str(choice["finish_reason"]).startswith(_FILTERED) or is_refusal(reply):
+        if (
+            message.get("refusal")
+            or str(choice["finish_reason"]).startswith(_FILTERED)
+            or is_refusal(without_thoughts(reply))
+        ):
             return Text("", usage=usage, refused=True)
         return Text(text_of(reply, request), choice["finish_reason"] == "length", usage)

@@ -5,22 +5,16 @@ import re
 from mesa_gabm.backends.chat_template import SYSTEM
 from mesa_gabm.turns import Write
 
-_WORDS_A_TOKEN = 0.75
+# This backend counts three bytes as a token, and a word of English has 5.6 with its space.
+_WORDS_A_TOKEN = 0.53
 # A chat endpoint cannot be handed a page to continue, so it is asked to.
 _PAGE = (
     "The message is a page whose last line is unfinished. Answer with the rest of that line and nothing else: "
     "no label, no quotation marks, no remarks. Write as the people on the page do, and repeat none of their words."
 )
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+# Where the server's template opens the thoughts, the reply holds only their end.
+_THOUGHTS = re.compile(r"\A(.*?</think>|\s*<think>.*)", re.DOTALL)
 _PREAMBLE = re.compile(r"\A(sure|certainly|okay|of course|here is|here's|here’s)\b[^\n]{0,120}:\s*\n", re.IGNORECASE)  # noqa: RUF001
-# Narrow, since people also write "I can't help but wonder" and "I can't answer for others".
-_REFUSAL = re.compile(
-    r"\A(?:(?:i'm |i am )?sorry|i apologi[sz]e)?[,. ]*(?:but )?(?:"
-    r"i (?:can't|cannot|can not|won't|will not|(?:am|'m) (?:unable|not able) to) "
-    r"(?:(?:help|assist)(?: you)? with (?:that|this)(?: request)?(?:\.|\Z)|(?:fulfil+|comply with|complete) "
-    r"(?:that|this|your) request|(?:create|generate|write|provide|produce|continue) (?:\w+ ){0,2}"
-    r"(?:content|response|reply|request)\b)|as an ai(?:,| language model| assistant))"
-)
 
 
 def messages_for(request: Write) -> list[dict[str, str]]:
@@ -33,15 +27,13 @@ def messages_for(request: Write) -> list[dict[str, str]]:
     return [{"role": "system", "content": " ".join(rules)}, {"role": "user", "content": prompt}]
 
 
-def is_refusal(reply: str) -> bool:
-    """Whether a model declined in the stock words of an assistant. Local servers have no flag for it."""
-    words = _THOUGHTS.sub("", reply).strip().lower().replace("\u2019", "'").replace("i'm", "i am")
-    return bool(_REFUSAL.match(words))
+def without_thoughts(reply: str) -> str:
+    return _THOUGHTS.sub("", reply).strip()
 
 
 def text_of(reply: str, request: Write) -> str:
     """The reply without thoughts, and without the lead or the page's own label if it repeats them."""
-    text = _THOUGHTS.sub("", reply).strip()
+    text = without_thoughts(reply)
     if not request.plain:
         return text.removeprefix(request.lead) if text.startswith(request.lead) else f" {text}".rstrip()
     label = (request.prompt + request.lead).rpartition("\n")[2].strip()

@@ -90,7 +90,7 @@ class Connection:
         self.url, self._calling = url, calling
         if not (is_local(url) or calling.allow_remote):
             raise no_consent(f"The server at {url}")
-        self._key = key_in(calling.key_variable)
+        self._key = ""
         self._tls = httpx2.create_ssl_context()
         # Threads take turns, so that together they keep to the concurrency.
         self._in_use = threading.Lock()
@@ -115,6 +115,8 @@ class Connection:
             raise InputError(f"The server at {self.url} did not return {what}. {advice}") from error
 
     async def _carry_out(self, jobs: Sequence[Callable[[Ask], Awaitable[T]]]) -> list[T]:
+        # Anew each time, so that a key that was put right in a notebook is used.
+        self._key = key_in(self._calling.key_variable)
         waiting, results = enumerate(jobs), {}
 
         async def work(ask: Ask) -> None:

@@ -33,7 +33,12 @@ def what_was_found(effects: pd.DataFrame, outcomes: Sequence[str], unit: str = "
         return f"With a single {unit} there is no interval, so no difference from the control can be told from chance."
     clear = [row for row in judged if row["low"] > 0 or row["high"] < 0]
     if clear:
-        found = "Against the control, " + listed(_effect(row, grid, effects) for row in _first(clear, grid))
+        named = _first(clear, grid)
+        arms = [f"“{arm_name(row, grid)}” " for row in named]
+        # A single arm is named once.
+        subjects = arms if len(set(arms)) > 1 else [arms[0], *[""] * (len(arms) - 1)]
+        clauses = (subject + _effect(row, effects) for subject, row in zip(subjects, named, strict=True))
+        found = "Against the control, " + listed(clauses)
         if len(judged) > 1:
             found += f"; {len(clear)} of the {len(judged)} effects tested {'is' if len(clear) == 1 else 'are'} clear"
             found += " (chance alone can make 1 in 20 so)" * (len(clear) < len(judged) and len(judged) >= 10)
@@ -55,11 +60,11 @@ def _first(clear: Sequence[Json], grid: Sequence[str]) -> list[Json]:
     return [clear[place] for place in places]
 
 
-def _effect(row: Json, grid: Sequence[str], effects: pd.DataFrame) -> str:
+def _effect(row: Json, effects: pd.DataFrame) -> str:
     low, high = sorted(map(abs, (row["low"], row["high"])))
     beside = f" beside “{row['control']}”" * (effects["control"].nunique() > 1)
     return (
-        f"“{arm_name(row, grid)}” {'raised' if row['effect'] > 0 else 'lowered'} {row['outcome'].replace('_', ' ')} "
+        f"{'raised' if row['effect'] > 0 else 'lowered'} {row['outcome'].replace('_', ' ')} "
         f"by {figure(abs(row['effect']))}{beside} (95% interval {figure(low)} to {figure(high)})"
     )
 
