@@ -299,6 +299,10 @@ class GenerativeModel(mesa.Model):
         """The settings that the outcome rests on in this run, and that no data could fit."""
         return []
 
+    def goes_by_signals(self, outcome: str) -> bool:
+        """False for an outcome of agents who neither weigh the run's signals nor meet any who do."""
+        return True
+
     def omissions(self) -> list[str]:
         """What happened in this run that agents had no way to respond to. A study says so beside each effect."""
         return []

@@ -217,6 +217,15 @@ class GameModel(GenerativeModel):
             return "These players read no rules or messages, and follow their rates or their formula."
         return None
 
+    def goes_by_signals(self, outcome: str) -> bool:
+        return self.cannot_respond(outcome) is None
+
+    def assumptions(self, outcome: str) -> list[str]:
+        stylised = [one.name for one in self._populations if one.minds]
+        own = any(outcome.startswith(f"{game} {name} ") for game in self.games for name in stylised)
+        against_them = outcome.endswith(" fidelity") and self.populations[0] in stylised
+        return ["the stylised players' formulas"] * bool(own or against_them or (self.settings.mixed and stylised))
+
     def probe_contexts(self, name: str) -> Probes:
         if name not in self._kinds:
             return super().probe_contexts(name)

@@ -34,7 +34,7 @@ def what_changed(run: Run, treatments: Iterable[str] = ()) -> str:
         what = listed(treatments) or "something is changed from outside"
         change = f"In this run {what}, but with no control beside it the effect cannot be told"
     else:
-        change = "The run has no intervention and no control, so it says nothing about effects"
+        change = "One run alone says nothing about effects, which take a study with a control"
     return f"{change}; the agents' choices rest on {basis}." if (basis := _basis(run)) else f"{change}."
 
 

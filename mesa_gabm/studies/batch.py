@@ -23,6 +23,8 @@ from mesa_gabm.studies.display.comparisons import CONDITIONS, EFFECTS, MEANS, sh
 from mesa_gabm.studies.display.finding import what_was_found
 from mesa_gabm.studies.effects import ENOUGH_SEEDS, TOO_FEW, paired_effects, summarise
 
+# Releases of Mesa count the thousandth step differently.
+_DEFAULT_LAST_STEPS = (999, 1000, 1001)
 _SEEDS = ("rng", "seed")
 _MESAS = ("RunId", "iteration", "Step", *_SEEDS)
 _NO_REAL_DATA = (
@@ -77,7 +79,7 @@ def report_batch(
     arms = results.drop_duplicates(["condition", *cells, "seed"]).groupby(["condition", *cells])
     varying = f", in {counted(len(arms), 'condition')} that differ in {listed(varied)}" * bool(varied)
     finding = Finding(
-        f"The model {model.__name__} was simulated in {counted(len(runs), 'run')}{varying}.",
+        f"The model {model.__name__} was simulated in {counted(len(runs), 'run')}{varying}, {_length(runs)}.",
         _NO_REAL_DATA,
         what_was_found(effects, outcomes, "paired seed" if paired else "unpaired run"),
     )
@@ -102,6 +104,13 @@ def report_batch(
     with replacing(out) as file:
         file.write_text(page, encoding="utf-8")
     return out
+
+
+def _length(runs: pd.DataFrame) -> str:
+    """`max_steps` may have ended runs before the time that their parameters name."""
+    first, last = runs["Step"].min(), runs["Step"].max()
+    at_the_limit = ", where batch_run's max_steps ends a run by default" * int(last in _DEFAULT_LAST_STEPS)
+    return f"and measured at step {f'{first:,} to ' * int(first < last)}{last:,}{at_the_limit}"
 
 
 class _Setting:

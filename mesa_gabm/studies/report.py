@@ -123,10 +123,10 @@ class _Reading:
             which = "the control" if len(self.controls) == 1 else f"“{arm.name}”"
             others = f" (the first of {len(self.baselines)} that are compared below)" * (len(self.baselines) > 1)
             closeness = f"For {which} alone{others}: {closeness[:1].lower()}{closeness[1:]}"
-        simulated = f"{simulated.removesuffix('.')}, {self._design()}."
+        simulated = f"{simulated.removesuffix('.')}, {self._design(arm)}."
         return Finding(simulated, closeness, what_was_found(self.effects, self.study.headline))
 
-    def _design(self) -> str:
+    def _design(self, described: _Arm) -> str:
         least, most = (pick(len(arm.runs) for arm in self.arms) for pick in (min, max))
         runs = "in " + f"{least} to " * (least < most) + counted(most, "run")
         failed = f" ({len(self.study.failures):,} more failed)" * bool(self.study.failures)
@@ -134,7 +134,9 @@ class _Reading:
         if len(self.arms) == 1:
             return runs + failed
         if len(self.controls) != 1 or len(treated) > _TREATMENTS_NAMED:
-            return f"{runs}{failed} under each of the {len(self.arms)} conditions listed below"
+            # They may differ in the very game, data or hours that the sentence names.
+            listing = f"{runs}{failed} under each of the {len(self.arms)} conditions listed below"
+            return f"as set up for “{described.name}”; the simulation was made {listing}"
         others = listed(f"under “{arm.name}”, in which {self._treatment(arm)}" for arm in treated)
         return f"{runs}{failed} each as a control and {others}"
 

@@ -214,3 +214,18 @@ def test_a_report_fits_a_phone(study):
         page.goto((study[0] / "report.html").as_uri())
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth && image.width)")
         assert page.evaluate("document.documentElement.scrollWidth") == 390 and min(widths) > 300
+
+
+def test_an_effect_on_stylised_players_rests_on_their_formulas_whoever_else_plays(tmp_path):
+    def effect(players):
+        (tmp_path / "study.toml").write_text(f"""
+            model = "games"
+            seeds = 3
+            parameters = {{game = "public-goods", llm = "none", players = "{players}", agents = 8, rounds = 3}}
+            conditions = {{control = {{marginal_return = 0.4}}, richer = {{marginal_return = 0.9}}}}
+        """)
+        effects = run_study(tmp_path / "study.toml", tmp_path / players).effects
+        return effects.set_index("outcome").loc["public-goods human-like contribution", ["low", "high", "rests_on"]]
+
+    alone, beside = effect("human-like"), effect("human-like,bayesian")
+    assert alone.tolist() == beside.tolist() and alone.rests_on == "assumed: the stylised players' formulas"

@@ -112,7 +112,7 @@ def _unmeasured(metrics: Json) -> str:
 
 
 def _change(run: Run) -> str:
-    change = "Nothing was changed in this run, so it shows no effect"
+    change = "One run alone shows no effect, which takes a study with a control"
     if treatments := listed(map(treatment, treatments_of(run.info["parameters"]))):
         change = capitalised(f"{treatments}, but with no control beside it the effect cannot be told")
     outside = any(game["outside"] for game in run.metrics.get("prediction", {}).values())

@@ -1,7 +1,7 @@
 """What a run rested on, and so what an effect between two arms can claim."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, Self
@@ -32,6 +32,7 @@ class Basis:
         surveyed: The outcomes that come from surveys.
         assumptions: By outcome, the assumed settings that it rests on.
         omissions: What happened in it that agents had no way to respond to.
+        untouched: The outcomes that none of its signals reaches.
     """
 
     specification: str
@@ -41,9 +42,10 @@ class Basis:
     surveyed: frozenset[str] = frozenset()
     assumptions: Mapping[str, Sequence[str]] = field(default_factory=dict)
     omissions: tuple[str, ...] = ()
+    untouched: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, model: GenerativeModel, specification: Mapping[str, Any], outcomes: Iterable[str] = ()) -> Self:
+    def of(cls, model: GenerativeModel, specification: Mapping[str, Any], outcomes: Collection[str] = ()) -> Self:
         chances = model.datacollector.tables.get("decisions", {}).get("probabilities", [])
         signals = model.evidence()["signals"]
         return cls(
@@ -54,11 +56,13 @@ class Basis:
             frozenset(model.survey_log.outcomes),
             {outcome: model.assumptions(outcome) for outcome in outcomes},
             tuple(model.omissions()),
+            frozenset(outcome for outcome in outcomes if not model.goes_by_signals(outcome)),
         )
 
     def behind(self, outcome: object) -> Self:
         """What one outcome rests on: its assumed settings too. A survey's goes by words, whatever the decisions do."""
-        signals = self.signals | {("assumed", name) for name in self.assumptions.get(str(outcome), ())}
+        signals = frozenset() if outcome in self.untouched else self.signals
+        signals |= {("assumed", name) for name in self.assumptions.get(str(outcome), ())}
         surveyed = outcome in self.surveyed
         return replace(
             self, reads_words=self.reads_words or surveyed, signals=signals | ({_READING} if surveyed else set())
