@@ -100,11 +100,11 @@ def test_a_page_shows_the_parent_last_and_every_text_as_one_line():
 def test_pages_keep_to_the_budget_and_to_a_given_temperature():
     class Wordy(FakeBackend):
         def count_tokens(self, texts):
-            return [3 * len(text) if text.startswith("Reddit") else 1 for text in texts]
+            return [len(text) if text.startswith("Reddit") else 1 for text in texts]
 
-    run(engine := Wordy(), token_budget=1024, temperature=0.3)
+    run(engine := Wordy(), token_budget=512, temperature=0.3)
     assert {(one.plain, one.temperature, one.repetition_penalty) for one in engine.requests} == {(True, 0.3, 1)}
-    assert 700 < max(3 * len(one.prompt) for one in engine.requests) <= 1024
+    assert 350 < max(len(one.prompt) for one in engine.requests) <= 512
 
 
 def test_only_a_plain_request_says_so_in_its_key():
