@@ -1,7 +1,6 @@
 """Drawing panels, each of which is one plot."""
 
 import io
-import math
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -13,7 +12,6 @@ from mesa_gabm.reporting.style import LEGEND_LINE, PANEL, caption
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 Panel = Callable[["Axes"], object]
 Drawn = list[tuple[np.ndarray, str]]
@@ -99,22 +97,3 @@ def _encoded(pixels: np.ndarray) -> str:
 
     Image.fromarray(pixels).save(file := io.BytesIO(), "png", compress_level=3)
     return b64encode(file.getvalue()).decode()
-
-
-def figure_of(panels: Sequence[Panel], most_columns: int = 3) -> "Figure":
-    from matplotlib.figure import Figure
-
-    columns = 2 if len(panels) == 4 else min(most_columns, len(panels))
-    rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(5.4 * columns, 4.4 * rows), dpi=120, layout="constrained")
-    for index, panel in enumerate(panels, start=1):
-        panel(figure.add_subplot(rows, columns, index))
-    return figure
-
-
-def as_png(figure: "Figure") -> bytes:
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-
-    # savefig would draw the figure twice, the first time only to lay it out.
-    FigureCanvasAgg(figure).print_png(file := io.BytesIO(), pil_kwargs={"compress_level": 3})
-    return file.getvalue()

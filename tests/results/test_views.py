@@ -14,7 +14,6 @@ from scipy.special import softmax
 from mesa_gabm import GameModel, InjectPost, RedditModel, RunFolder, calibrate, load_study, run_study, views
 from mesa_gabm.app.page import is_own_page
 from mesa_gabm.reddit.report.threads import busiest_threads, conversation
-from mesa_gabm.reporting.figures import as_png
 
 ROOT = Path(__file__).parents[2]
 
@@ -83,7 +82,8 @@ def test_a_thread_is_read_depth_first_and_drawn_with_its_title_as_text(run):
     ax = views.plot_thread(run.items, thread, Figure().subplots())
     assert sum(len(dots.get_offsets()) for dots in ax.collections) == len(rows) > 2
     # As mathematics, $a^$ would not even draw.
-    assert as_png(ax.figure) and r"{{ 7*7 }} \$a^\$" in ax.get_title()
+    ax.figure.draw_without_rendering()
+    assert r"{{ 7*7 }} \$a^\$" in ax.get_title()
 
 
 def test_depth_bars_are_the_shares_in_the_tables(run):
