@@ -1,6 +1,6 @@
 """A day of a subreddit at the default settings, in whichever release is on the path. It prints a line an hour.
 
-python one_day.py DATA CUTOFF HOURS [NAME=JSON ...]
+python one_day.py DATA CUTOFF HOURS
 """
 
 import json
@@ -12,9 +12,8 @@ from mesa_gabm import RedditModel
 STEPS_AN_HOUR = 12
 
 
-def main(data: str, cutoff: str, hours: str, *assignments: str) -> None:
-    settings = {name: json.loads(value) for name, value in (one.split("=") for one in assignments)}
-    model = RedditModel(data, cutoff=cutoff, hours=float(hours), backend="transformers", rng=0, **settings)
+def main(data: str, cutoff: str, hours: str) -> None:
+    model = RedditModel(data, cutoff=cutoff, hours=float(hours), backend="transformers", rng=0)
 
     step = model.step
 

@@ -11,7 +11,7 @@ import torch
 from transformers import RepetitionPenaltyLogitsProcessor
 
 from mesa_gabm.backends.checkpoint import Checkpoint
-from mesa_gabm.backends.protocol import Backend
+from mesa_gabm.backends.protocol import Backend, gives_scores
 from mesa_gabm.backends.transformers.text_model import load_text_model
 from mesa_gabm.turns import Score, Write
 
@@ -53,7 +53,7 @@ class Contract:
     @property
     def checks(self) -> list[Callable[["Contract"], Outcome]]:
         """All of them, or the writing half for a backend that cannot score."""
-        return WRITING_CHECKS + (TOKEN_CHECKS if getattr(self.backend, "can_score", True) else [])
+        return WRITING_CHECKS + (TOKEN_CHECKS if gives_scores(self.backend) else [])
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -123,7 +123,7 @@ def greedy_writing_equals_a_plain_forward_pass(contract: Contract) -> Outcome:
 
 
 def writing_follows_its_seed(contract: Contract) -> Outcome:
-    if not contract.exact and getattr(contract.backend, "can_score", True):
+    if not contract.exact and gives_scores(contract.backend):
         # In reduced precision a prompt from the prefix cache is rounded otherwise. So both calls find theirs there.
         contract.backend.write(_WRITES)
     first, again = ([text.text for text in contract.backend.write(_WRITES)] for _ in range(2))

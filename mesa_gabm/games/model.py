@@ -213,7 +213,7 @@ class GameModel(GenerativeModel):
         among_readers = self.settings.mixed and len(deaf) < len(self.populations)
         if among_readers or (outcome.endswith(" fidelity") and self.populations[0] not in deaf):
             return None
-        if any(outcome.startswith(f"{game} {name} ") for game in self.games for name in deaf):
+        if self._is_of(outcome, deaf):
             return "These players read no rules or messages, and follow their rates or their formula."
         return None
 
@@ -222,7 +222,7 @@ class GameModel(GenerativeModel):
 
     def assumptions(self, outcome: str) -> list[str]:
         stylised = [one.name for one in self._populations if one.minds]
-        own = any(outcome.startswith(f"{game} {name} ") for game in self.games for name in stylised)
+        own = self._is_of(outcome, stylised)
         against_them = outcome.endswith(" fidelity") and self.populations[0] in stylised
         return ["the stylised players' formulas"] * bool(own or against_them or (self.settings.mixed and stylised))
 
@@ -307,6 +307,9 @@ class GameModel(GenerativeModel):
         if weights := {name: one.digest for name, one in bases if one.weights}:
             description["parameters"]["weights"] = weights
         return description | {"data_hash": {name: setup.digest for name, setup in self.setups.items()}}
+
+    def _is_of(self, outcome: str, populations: Sequence[str]) -> bool:
+        return any(outcome.startswith(f"{game} {name} ") for game in self.games for name in populations)
 
     def _changes_rules(self) -> bool:
         return any(isinstance(one, ChangeGame) for one in self.timeline.interventions)
